@@ -1,0 +1,66 @@
+"""Hybrid search in a folder: BM25F keywords and vectors, fused."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from plait.errors import Busy, Damaged, Error, InvalidInput, ModelError, NotFound, StorageError
+
+if TYPE_CHECKING:
+    from plait.analysis import analyze
+    from plait.collection import Collection
+    from plait.database import Database, open
+    from plait.filters.expression import F, Filter
+    from plait.schema import Keyword, Text
+    from plait.search.autocut import autocut
+    from plait.search.fusion import fuse
+    from plait.search.results import Explanation, Hit, Results
+
+__version__ = "0.1.0"
+__all__ = [
+    "Busy",
+    "Collection",
+    "Damaged",
+    "Database",
+    "Error",
+    "Explanation",
+    "F",
+    "Filter",
+    "Hit",
+    "InvalidInput",
+    "Keyword",
+    "ModelError",
+    "NotFound",
+    "Results",
+    "StorageError",
+    "Text",
+    "analyze",
+    "autocut",
+    "fuse",
+    "open",
+]
+
+# Loaded on first use, so that `import plait` does not wait for NumPy and Numba.
+_MODULES = {
+    "analysis": ["analyze"],
+    "collection": ["Collection"],
+    "database": ["Database", "open"],
+    "filters.expression": ["F", "Filter"],
+    "schema": ["Keyword", "Text"],
+    "search.autocut": ["autocut"],
+    "search.fusion": ["fuse"],
+    "search.results": ["Explanation", "Hit", "Results"],
+}
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        for module, names in _MODULES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"plait.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'plait' has no attribute {name!r}")

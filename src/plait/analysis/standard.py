@@ -1,0 +1,137 @@
+"""The `standard` analyzer: folded and stemmed words, whole identifiers, and pairs for unspaced scripts."""
+
+import threading
+import unicodedata
+from collections.abc import Iterator
+from enum import Enum
+from itertools import pairwise
+
+import regex
+import Stemmer
+
+from plait.analysis.analyzer import Analyzer, QueryTerms
+from plait.analysis.stopwords import ENGLISH
+from plait.errors import InvalidInput, unknown
+
+UNSPACED = (
+    r"[[\p{L}\p{Nl}]&&[\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]]"
+)
+SPACED = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}]"
+WORD = rf"{SPACED}[{SPACED}\p{{M}}]*+"
+JOINERS, SUFFIXES = "-_.", "+#"
+
+TOKEN = regex.compile(
+    rf"((?:{UNSPACED}\p{{M}}*+)++)|((?:(?<!_)_++)?{WORD}(?:(?:[-.]|_++){WORD})*+(?:_++|\+\+|#(?!{SPACED}))?)", regex.V1
+)
+PART = regex.compile(WORD, regex.V1)
+CHARACTER = regex.compile(r".\p{M}*")
+ACCENTED = regex.compile(r"[\p{Latin}\p{Greek}\p{Cyrillic}]\p{M}+")
+INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}--\u200b]", regex.V1)  # soft hyphens, joiners
+SYMBOL = regex.compile(r"[™℠]")
+
+# Letters in their own right, though Unicode composes them from another letter and an accent.
+CYRILLIC_LETTERS = "йїўѓќӂӑӓӗӛӝӟӣӥӧӫӯӱӳӵӹ"
+LETTERS = {
+    "czech": "čřšž",
+    "danish": "åø",
+    "esperanto": "ĉĝĥĵŝŭ",
+    "estonian": "äöõüšž",
+    "finnish": "åäö",
+    "hungarian": "öőüű",
+    "lithuanian": "čšž",
+    "norwegian": "åø",
+    "polish": "ąćęłńóśźż",
+    "romanian": "ăâîșț",
+    "serbian": "čćđšž",
+    "spanish": "ñ",
+    "swedish": "åäö",
+    "turkish": "çğıöşü",
+}
+STROKED = {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ı": "i"}  # accents that Unicode does not decompose
+
+
+class Kind(Enum):
+    WORD = 1
+    IDENTIFIER = 2
+    UNSPACED = 3
+
+
+class Standard(Analyzer):
+    def __init__(self, language: str) -> None:
+        if language not in Stemmer.algorithms():
+            raise InvalidInput(unknown("language", language, Stemmer.algorithms()))
+        super().__init__(
+            f"standard:{language}",
+            self._terms,
+            breaks=lambda c: not c.isalnum() and c not in JOINERS + SUFFIXES,
+            ignores_case=True,
+            stopwords=ENGLISH if language == "english" else frozenset(),
+        )
+        self.version += f", Snowball {Stemmer.version()}"
+        self._letters = CYRILLIC_LETTERS + LETTERS.get(language, "")
+        plain = {letter: base for letter, base in STROKED.items() if letter not in self._letters}
+        self._plain = str.maketrans({**plain, "\u2010": "-"})
+        self._language, self._local = language, threading.local()
+
+    def _stem(self, word: str) -> str:
+        try:
+            stemmer = self._local.stemmer
+        except AttributeError:  # a stemmer has state, so each thread needs its own
+            stemmer = self._local.stemmer = Stemmer.Stemmer(self._language, 0)
+        return stemmer.stemWord(word) or word
+
+    def _without_accents(self, match: regex.Match[str]) -> str:
+        letter = unicodedata.normalize("NFC", match[0])[0]
+        return letter if letter in self._letters else match[0][0]
+
+    def _fold(self, text: str) -> str:
+        if text.isascii():
+            return text.lower()
+        # Spaces keep a sign such as ™ from spelling itself into the word beside it.
+        text = SYMBOL.sub(r" \g<0> ", INVISIBLE.sub("", text))
+        text = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+        return unicodedata.normalize("NFC", ACCENTED.sub(self._without_accents, text)).translate(self._plain)
+
+    def _tokens(self, text: str) -> Iterator[tuple[Kind, str]]:
+        for piece in self._fold(text).split():
+            if piece.isascii() and piece.isalnum():
+                yield Kind.WORD, piece
+                continue
+            for run, name in TOKEN.findall(piece):
+                if run:
+                    yield Kind.UNSPACED, run
+                    continue
+                parts = PART.findall(name)
+                for part in parts:
+                    yield Kind.WORD, part
+                if parts != [name]:
+                    yield Kind.IDENTIFIER, name
+
+    def _terms(self, text: str) -> list[str]:
+        terms = []
+        for kind, token in self._tokens(text):
+            if kind is Kind.WORD:
+                terms.append(self._stem(token))
+            elif kind is Kind.IDENTIFIER:
+                terms.append(token)
+            else:
+                characters = CHARACTER.findall(token)
+                terms += characters + _pairs(characters)
+        return terms
+
+    def query(self, text: str) -> QueryTerms:
+        words: list[str] = []
+        stopwords: list[str] = []
+        extras: list[str] = []
+        for kind, token in self._tokens(text):
+            if kind is Kind.WORD:
+                (stopwords if token in self.stopwords else words).append(self._stem(token))
+            elif kind is Kind.IDENTIFIER:
+                extras.append(token)
+            else:
+                words += _pairs(CHARACTER.findall(token)) or [token]
+        return QueryTerms(words, stopwords, extras) if words else QueryTerms(stopwords, [], extras)
+
+
+def _pairs(characters: list[str]) -> list[str]:
+    return [first + second for first, second in pairwise(characters)]

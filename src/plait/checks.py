@@ -1,0 +1,53 @@
+"""Checks on options, with errors that name the option and the value."""
+
+import math
+from collections.abc import Collection, Iterable
+from numbers import Integral, Real
+
+from plait.errors import InvalidInput, shown, unknown
+from plait.limits import MAX_NAME_LENGTH
+
+
+def choice(option: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InvalidInput(unknown(option, value, choices))
+    return value
+
+
+def number(option: str, value: object, least: float = -math.inf, most: float = math.inf) -> float:
+    if isinstance(value, Real) and not isinstance(value, bool):
+        if least <= value <= most and abs(value) < 1e308:  # type: ignore[operator]
+            return float(value)
+    span = "" if least == -math.inf else f" from {least:g} to {most:g}"
+    raise InvalidInput(f"{option} must be a finite number{span}, not {shown(value)}")
+
+
+def whole_number(option: str, value: object, least: int) -> int:
+    if isinstance(value, int | Integral) and not isinstance(value, bool) and int(value) >= least:
+        return int(value)
+    raise InvalidInput(f"{option} must be a whole number of at least {least}, not {shown(value)}")
+
+
+def flag(option: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise InvalidInput(f"{option} must be True or False, not {shown(value)}")
+    return value
+
+
+def is_unicode(text: str) -> bool:
+    """False for a string with a lone surrogate, which has no UTF-8 form."""
+    return text.isascii() or text.encode(errors="replace").decode() == text
+
+
+def name(what: str, value: object) -> str:
+    if not (isinstance(value, str) and 0 < len(value) <= MAX_NAME_LENGTH and is_unicode(value) and "\0" not in value):
+        raise InvalidInput(f"a {what} name must be text of 1 to {MAX_NAME_LENGTH} characters, not {shown(value)}")
+    return str(value)
+
+
+def names(option: str, value: object) -> tuple[str, ...]:
+    """One field name, or several."""
+    items = tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+    if not all(isinstance(item, str) for item in items):
+        raise InvalidInput(f"{option} must be a list of field names, not {shown(value)}")
+    return items

@@ -1,0 +1,57 @@
+"""The `plait` command. Results go to standard output; progress and errors to standard error."""
+
+import io
+import sys
+from typing import Any
+
+import click
+
+import plait
+from plait.cli import demo, maintenance, searching, transfer
+from plait.cli.display import complain
+
+
+class Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except (plait.Error, OSError) as error:
+            complain(error)
+        except MemoryError:
+            complain("out of memory")
+        except click.UsageError as error:
+            complain(f"{error.format_message()} See `{(error.ctx or context).command_path} --help`.")
+            context.exit(2)
+        except KeyboardInterrupt:
+            complain("interrupted")
+            context.exit(130)
+        context.exit(1)
+
+
+@click.group(
+    "plait",
+    cls=Commands,
+    commands=[
+        demo.demo,
+        transfer.index,
+        transfer.export,
+        searching.search,
+        searching.compare,
+        maintenance.info,
+        maintenance.check,
+        maintenance.compact,
+        maintenance.backup,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(plait.__version__, prog_name="plait")
+def commands() -> None:
+    """Hybrid search in a folder: keywords and vectors, fused. Start with `plait demo`."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack some of the data's characters
+    commands(prog_name="plait")

@@ -1,0 +1,51 @@
+"""`plait demo`."""
+
+import shlex
+import time
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+import click
+
+import plait
+from plait.cli.display import counted, note, one_line, show_table
+from plait.cli.options import DEMO_COLLECTION, db_option
+
+QUERIES = ("delete a folder and everything in it", "lru_cache maxsize", "run another program and capture its output")
+HITS_SHOWN = 5
+
+
+@click.command()
+@click.argument("query", nargs=-1)
+@click.option("--no-embed", is_flag=True, help="Keyword search only, with no model to fetch.")
+@db_option
+@click.option("-c", "--collection", "name", default=DEMO_COLLECTION, show_default=True, metavar="NAME")
+def demo(query: tuple[str, ...], no_embed: bool, db: Path, name: str) -> None:
+    """Index Python's own documentation, and search it three ways, side by side."""
+    from plait.ingest.python_docs import python_docs
+
+    with plait.open(db) as database:
+        collection = database.create(name, exist_ok=True)
+        if len(collection) == 0 or not (no_embed or collection.info()["vectors"]):
+            passages, started = python_docs(), time.monotonic()
+            if len(collection) > collection.count(plait.F("id").any_of(passage["id"] for passage in passages)):
+                raise plait.InvalidInput(f"collection {name!r} holds other objects; choose another name with -c")
+            note(f"indexing {counted(len(passages), 'passage')} of Python's help topics and docstrings")
+            collection.add(passages, [None] * len(passages) if no_embed else None)
+            note(f"indexed in {time.monotonic() - started:.1f} s")
+        modes: dict[str, Any] = {"keyword": collection.keyword}
+        if not no_embed:
+            modes |= {"vector": collection.nearest, "hybrid": collection.search}
+        for text in [" ".join(query)] if query else QUERIES:
+            columns = [map(_cell, method(text, limit=HITS_SHOWN)) for method in modes.values()]
+            show_table(list(modes), list(zip_longest(*columns, fillvalue="")), f'"{text}"', equal=True)
+    place = "" if db == Path("plait-data") else f" --db {shlex.quote(str(db))}"
+    click.echo(f'Next: plait search "read a file line by line" --explain -c {shlex.quote(name)}{place}')
+
+
+def _cell(hit: "plait.Hit") -> Any:
+    from rich.text import Text
+
+    title, text = (one_line(hit.data.get(field, ""), 80) for field in ("title", "text"))
+    return Text.assemble((f"{hit.score:.2f} ", "cyan"), (title, "bold"), "\n", (text, "dim"))

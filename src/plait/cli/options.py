@@ -1,0 +1,56 @@
+"""The options that commands share, and the collection that they point to."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+import plait
+
+DEFAULT_COLLECTION, DEMO_COLLECTION = "docs", "demo"
+
+
+def _parse_where(context: click.Context, parameter: click.Parameter, text: str | None) -> "plait.Filter | None":
+    if text is None:
+        return None
+    from plait.filters.parse import parse_filter
+
+    return parse_filter(text)
+
+
+db_option = click.option(
+    "--db",
+    type=Path,
+    default="plait-data",
+    envvar="PLAIT_DB",
+    metavar="DIR",
+    help="The database's folder.  [default: ./plait-data, or $PLAIT_DB]",
+)
+collection_option = click.option(
+    "-c", "--collection", "name", metavar="NAME", help="The collection.  [default: the only one, else docs]"
+)
+where_option = click.option(
+    "--where", metavar="EXPR", callback=_parse_where, help="""A filter, such as 'year > 2020 and shop = "north"'."""
+)
+
+
+def default_name(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else DEFAULT_COLLECTION
+
+
+def open_existing(path: Path, read_only: bool = False) -> "plait.Database":
+    """Only `index` and `demo` create a database: elsewhere a wrong path is a mistake."""
+    try:
+        plait.open(path, read_only=True).close()
+    except plait.NotFound as error:
+        raise plait.NotFound(f"{error}; make one with `plait index` or `plait demo`, or pass --db") from None
+    return plait.open(path, read_only=read_only)
+
+
+@contextmanager
+def existing_collection(path: Path, name: str | None) -> "Iterator[plait.Collection]":
+    with open_existing(path) as db:
+        if name is None and (name := default_name(names := db.names())) not in names:
+            raise plait.NotFound(f"choose a collection with -c: {', '.join(names)}" if names else f"{path} is empty")
+        yield db[name]

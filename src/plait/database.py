@@ -1,0 +1,134 @@
+"""A folder of collections."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from plait import checks, models
+from plait.analysis import get_analyzer
+from plait.collection import Collection
+from plait.errors import InvalidInput, NotFound, shown, unknown
+from plait.schema import FUNCTION, Schema, make_schema
+from plait.storage.backup import backup
+from plait.storage.check import Report, check
+from plait.storage.folder import Folder
+from plait.storage.store import Store
+
+PathLike = str | os.PathLike[str]
+
+
+def open(path: PathLike, *, read_only: bool = False, timeout: float = 60) -> "Database":
+    """Open the database in a folder, creating it if need be. A write waits `timeout` seconds for its turn."""
+    return Database(Folder(_path(path), checks.flag("read_only", read_only), checks.number("timeout", timeout, 0, 1e6)))
+
+
+def _path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in str(path):
+        raise InvalidInput(f"expected the path of a folder, not {shown(path)}")
+    return Path(path).expanduser().resolve()
+
+
+def _embedder_name(embedder: object) -> str | None:
+    if isinstance(embedder, str | os.PathLike):
+        return models.resolve(os.fspath(embedder))
+    if embedder is not None and models.as_function(embedder) is None:
+        raise InvalidInput(f"embedder must be a model's name or folder, a function or None, not {shown(embedder)}")
+    return None if embedder is None else FUNCTION
+
+
+class Database:
+    def __init__(self, folder: Folder) -> None:
+        self._folder, self.path = folder, folder.path
+        self._collections: dict[Store, Collection] = {}
+
+    def __repr__(self) -> str:
+        return f"<plait.Database {self.path}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def create(
+        self,
+        name: str,
+        fields: Mapping[str, Any] | None = None,
+        *,
+        embedder: Any = "default",
+        embed: Sequence[str] | None = None,
+        distance: str = "cosine",
+        scoring: str = "bm25f",
+        k1: float = 1.2,
+        b: float = 0.75,
+        exist_ok: bool = False,
+    ) -> Collection:
+        """Make a collection. With `exist_ok`, one that has the name is returned with the settings that it has."""
+        schema = make_schema(fields, _embedder_name(embedder), embed, distance, scoring, k1, b)
+        if schema.embedder and schema.embedder not in (FUNCTION, models.DEFAULT_MODEL) and name not in self:
+            models.load(schema.embedder)  # a name that leads nowhere should not be stored
+        collection = self.create_from(name, schema, exist_ok=exist_ok)
+        return self._collection(collection._store, embedder if schema.embedder == FUNCTION else None)
+
+    def create_from(self, name: str, schema: Schema, *, exist_ok: bool = False) -> Collection:
+        """Make a collection with the fields and settings of another's `schema`."""
+        for field in schema.text_fields().values():
+            get_analyzer(field.analyzer, field.language)
+        while not (store := self._folder.find(checks.name("collection", name))):
+            if store := self._folder.create(name, schema):
+                return self._collection(store, None)
+        if not exist_ok:
+            raise InvalidInput(f"collection {name!r} exists already; pass exist_ok=True to use it")
+        return self._collection(store, None)
+
+    def collection(self, name: str, embedder: Any = None) -> Collection:
+        """`embedder` gives back the function of a collection that was made with one."""
+        return self._collection(self._store(name), embedder)
+
+    def __getitem__(self, name: str) -> Collection:
+        return self.collection(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names())
+
+    def names(self) -> list[str]:
+        return self._folder.names()
+
+    def drop(self, name: str, *, if_unused: bool = False) -> None:
+        """Delete a collection and all its objects; with `if_unused`, only one that never had any."""
+        store = self._store(name)
+        if self._folder.drop(store, if_unused):
+            self._collections.pop(store, None)
+
+    def check(self) -> Report:
+        """Verify every checksum, and rebuild from the data any index that fails."""
+        return check(self._folder)
+
+    def backup(self, path: PathLike) -> None:
+        """Copy one commit to a new folder, while others go on reading and writing."""
+        backup(self._folder, _path(path))
+
+    def close(self) -> None:
+        """Wait for any merge that is running, and release every file."""
+        self._folder.close()
+
+    def _store(self, name: str) -> Store:
+        if store := self._folder.find(checks.name("collection", name)):
+            return store
+        raise NotFound(unknown("collection", name, self.names()))
+
+    def _collection(self, store: Store, embedder: object) -> Collection:
+        collection = self._collections.setdefault(store, Collection(self._folder, store))
+        if embedder is not None:
+            given, stored = _embedder_name(embedder), store.state().schema.embedder
+            if given != stored:
+                raise InvalidInput(
+                    f"collection {collection.name!r} was made with the embedder {stored}; "
+                    "vectors from another would not be comparable with its own"
+                )
+            collection._embedder.function = models.as_function(embedder) if given == FUNCTION else None
+        return collection

@@ -1,0 +1,1 @@
+"""Filters: how they are written, the columns that answer them, and the documents that pass."""

@@ -1,0 +1,126 @@
+"""Which documents of a segment pass a filter."""
+
+import fnmatch
+import operator
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from plait.filters.columns import LONG_TEXT, hash_of
+from plait.filters.expression import Combined, Filter, Test
+from plait.native.strings import count_before, unpack_strings
+from plait.values import Object, paths
+
+Column = dict[str, Any]
+Span = tuple[int, int]  # of a column's sorted values
+ReadObjects = Callable[[np.ndarray], Iterable[tuple[int, Object]]]
+
+OPERAND_KINDS = {"int": "number", "float": "number", "bool": "bool", "time": "time", "string": "string"}
+COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+FEW_SPANS = 8  # comparing the codes this many times is quicker than looking each up in a table
+
+
+class Evaluator:
+    def __init__(self, columns: dict[str, dict[str, Column]], doc_count: int, read: ReadObjects) -> None:
+        self._columns, self._doc_count, self._read = columns, doc_count, read
+
+    def passing(self, where: Filter) -> np.ndarray:
+        """A flag for each document."""
+        if isinstance(where, Test):
+            found = (self._test(where, kind, column) for kind, column in self._columns.get(where.path, {}).items())
+            return self._join("or", found)
+        assert isinstance(where, Combined)
+        if where.operator == "not":
+            return ~self.passing(where.parts[0])
+        return self._join(where.operator, map(self.passing, where.parts))
+
+    def _join(self, how: str, flags: Iterable[np.ndarray]) -> np.ndarray:
+        remaining = iter(flags)
+        result = next(remaining, None)
+        if result is None:
+            return np.full(self._doc_count, how == "and")
+        for more in remaining:
+            (np.logical_and if how == "and" else np.logical_or)(result, more, out=result)
+        return result
+
+    def _test(self, test: Test, kind: str, column: Column) -> np.ndarray:
+        if test.operator == "exists":
+            return self._holding(column, [(0, column["count"])])
+        if kind == "hash":
+            return self._test_long_strings(test, column)
+        values = [value for given, value in test.operands if given == OPERAND_KINDS.get(kind)]
+        return self._holding(column, [span for value in values for span in _spans(column, test.operator, value)])
+
+    def _holding(self, column: Column, spans: list[Span]) -> np.ndarray:
+        codes, spans = column["codes"], [(low, high) for low, high in spans if low < high]
+        if not spans:
+            return np.zeros(self._doc_count, bool)
+        if len(spans) <= FEW_SPANS:
+            flags = self._join("or", (_within(codes, *span) for span in spans))
+        else:
+            wanted = np.zeros(column["count"] + 1, bool)
+            for low, high in spans:
+                wanted[low:high] = True
+            flags = wanted.take(codes)
+        if column["docs"] is None:
+            return flags
+        by_doc = np.zeros(self._doc_count, bool)
+        by_doc[column["docs"].compress(flags)] = True
+        return by_doc
+
+    def _test_long_strings(self, test: Test, column: Column) -> np.ndarray:
+        """The column narrows the documents down by hash where it can, and the objects decide."""
+        strings = [value for given, value in test.operands if given == "string"]
+        if test.operator == "in":
+            spans = [_equal(column, hash_of(text)) for text in strings if len(text) > LONG_TEXT]
+        else:
+            spans = [(0, column["count"])] if strings else []
+        flags = np.zeros(self._doc_count, bool)
+        if spans:
+            passes = _string_test(test.operator, strings)
+            for doc, data in self._read(np.flatnonzero(self._holding(column, spans))):
+                found = (pair for name in data if test.path.startswith(name) for pair in paths(name, data[name]))
+                flags[doc] = any(path == test.path and isinstance(v, str) and passes(v) for path, v in found)
+        return flags
+
+
+def _within(codes: np.ndarray, low: int, high: int) -> Any:
+    if high == low + 1:
+        return codes == low
+    return (codes - low if low else codes) < high - low  # codes are unsigned, so those below wrap around
+
+
+def _equal(column: Column, value: Any) -> Span:
+    values = column["values"]
+    if isinstance(value, str):
+        return count_before(values, value.encode()), count_before(values, value.encode() + b"\0")
+    # Python compares ints with floats exactly, where NumPy would round.
+    return bisect_left(values.data, value), bisect_right(values.data, value)
+
+
+def _spans(column: Column, how: str, value: Any) -> list[Span]:
+    if how == "like":
+        return _like(column["values"], value)
+    low, high = _equal(column, value)
+    end = column["count"]
+    return [{"in": (low, high), "<": (0, low), "<=": (0, high), ">": (high, end), ">=": (low, end)}[how]]
+
+
+def _like(values: Any, pattern: str) -> list[Span]:
+    prefix = re.split(r"[*?]", pattern, maxsplit=1)[0]
+    low, high = count_before(values, prefix.encode()), count_before(values, prefix.encode() + b"\xff")
+    if pattern == prefix + "*":
+        return [(low, high)]
+    matches = _string_test("like", [pattern])
+    return [(at, at + 1) for at, text in enumerate(unpack_strings(values, low, high), low) if matches(text)]
+
+
+def _string_test(how: str, operands: list[str]) -> Callable[[str], Any]:
+    if how == "in":
+        return set(operands).__contains__
+    if how == "like":  # fnmatch's patterns never backtrack badly
+        return re.compile(fnmatch.translate(operands[0].replace("[", "[[]"))).match
+    return lambda text: COMPARISONS[how](text, operands[0])

@@ -1,0 +1,150 @@
+"""`F("year") > 2020` and the like, as plain hashable data."""
+
+import math
+from collections.abc import Iterable
+from datetime import date
+from numbers import Integral, Real
+from typing import Any, NoReturn
+from uuid import UUID
+
+import msgspec
+
+from plait.checks import is_unicode
+from plait.errors import InvalidInput, shown
+from plait.limits import MAX_FILTER_DEPTH
+from plait.values import instant
+
+# A value beside its kind, which keeps True apart from 1: ("bool" | "number" | "string" | "time", value).
+Operand = tuple[str, Any]
+
+
+def _no_truth_value(_: object) -> NoReturn:
+    raise InvalidInput(
+        "a filter is neither true nor false: combine filters with &, | and ~ rather than and, or and not, "
+        "put each comparison in parentheses, and write a range as two comparisons"
+    )
+
+
+class Filter(msgspec.Struct, frozen=True, cache_hash=True):
+    """A condition on objects. Combine filters with `&`, `|` and `~`."""
+
+    __bool__ = _no_truth_value
+
+    def __and__(self, other: "Filter") -> "Filter":
+        return combine("and", [self, other])
+
+    def __or__(self, other: "Filter") -> "Filter":
+        return combine("or", [self, other])
+
+    def __invert__(self) -> "Filter":
+        return combine("not", [self])
+
+
+class Test(Filter, frozen=True):
+    """Some value at the path is "in" the operands, is "<", "<=", ">", ">=" or "like" the one, or "exists"."""
+
+    path: str
+    operator: str
+    operands: tuple[Operand, ...]
+
+
+class Combined(Filter, frozen=True):
+    operator: str  # "and", "or" or "not"
+    parts: tuple[Filter, ...]
+    depth: int
+
+
+def combine(operator: str, filters: Iterable[object]) -> Filter:
+    parts: list[Filter] = []
+    depth = 1
+    for part in filters:
+        if not isinstance(part, Filter):
+            raise InvalidInput(f"{shown(part)} is not a filter; put each comparison in parentheses")
+        # A long chain of | or & stays one level deep.
+        flat = isinstance(part, Combined) and part.operator == operator != "not"
+        parts += part.parts if flat else [part]  # type: ignore[attr-defined]
+        depth = max(depth, part.depth + (not flat) if isinstance(part, Combined) else 1)
+    if depth > MAX_FILTER_DEPTH:
+        raise InvalidInput(f"a filter can be nested {MAX_FILTER_DEPTH} deep")
+    return Combined(operator, tuple(parts), depth)
+
+
+class F:
+    """A field, a dotted path into one, or "id". A field that holds a list passes if any item does."""
+
+    __bool__ = _no_truth_value
+
+    def __init__(self, path: str) -> None:
+        if not isinstance(path, str):
+            raise InvalidInput(f"F takes the name of a field, not {shown(path)}")
+        self.path = path
+
+    def __repr__(self) -> str:
+        return f"F({self.path!r})"
+
+    def __eq__(self, value: object) -> Filter:  # type: ignore[override]
+        return self.any_of([value])
+
+    def __ne__(self, value: object) -> Filter:  # type: ignore[override]
+        return ~(self == value)
+
+    def __lt__(self, value: object) -> Filter:
+        return self._test("<", value)
+
+    def __le__(self, value: object) -> Filter:
+        return self._test("<=", value)
+
+    def __gt__(self, value: object) -> Filter:
+        return self._test(">", value)
+
+    def __ge__(self, value: object) -> Filter:
+        return self._test(">=", value)
+
+    def __and__(self, _: object) -> NoReturn:
+        raise InvalidInput(f"put each comparison in parentheses, as in ({self!r} > 1) & ({self!r} < 5)")
+
+    __rand__ = __or__ = __ror__ = __and__
+
+    def any_of(self, values: Iterable[object]) -> Filter:
+        items = self._items(values)
+        test = self._test("in", *(item for item in items if item is not None))
+        return test | self.is_null() if any(item is None for item in items) else test
+
+    def all_of(self, values: Iterable[object]) -> Filter:
+        return combine("and", [self == value for value in self._items(values)])
+
+    def like(self, pattern: str) -> Filter:
+        """The whole value matches, where `*` is any text and `?` any one character."""
+        if not isinstance(pattern, str):
+            raise InvalidInput(f"{self!r}.like takes a string, not {shown(pattern)}")
+        return self._test("like", pattern)
+
+    def is_null(self) -> Filter:
+        """The field is missing, None or an empty list."""
+        return ~self._test("exists")
+
+    def _items(self, values: object) -> list[object]:
+        if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+            raise InvalidInput(f"{self!r} needs a list of values here, not {shown(values)}")
+        return list(values)
+
+    def _test(self, operator: str, *values: object) -> Filter:
+        return Test(self.path, operator, tuple(map(self._operand, values)))
+
+    def _operand(self, value: Any) -> Operand:
+        if isinstance(value, str | UUID) and is_unicode(
+            text := "".join(value) if isinstance(value, str) else str(value)
+        ):
+            return "string", text
+        if isinstance(value, bool):
+            return "bool", value
+        if isinstance(value, int | Integral):
+            return "number", int(value)
+        if isinstance(value, Real) and not math.isnan(value):
+            return "number", float(value)
+        if isinstance(value, date):
+            return "time", instant(value)
+        if getattr(value, "shape", None) == () and type(item := value.item()) is not type(value):  # a NumPy scalar
+            return self._operand(item)
+        hint = "; for several values use any_of or all_of" if isinstance(value, list | tuple | set) else ""
+        raise InvalidInput(f"{self!r} cannot be compared with {shown(value)}{hint}")

@@ -1,0 +1,99 @@
+"""Parquet files. Fields become typed columns, and whatever a column cannot hold exactly goes in the notes."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+
+from plait.errors import InvalidInput
+from plait.ingest.records import NOTES, VECTOR, Record, split_off_notes
+from plait.values import Object
+
+try:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+except ImportError:
+    raise InvalidInput("Parquet needs pyarrow: pip install 'plait-search[parquet]'") from None
+
+ROWS_READ = 1024
+GROUP_BYTES = 32 * 2**20
+TYPES = {
+    str: pa.string(),
+    int: pa.int64(),
+    float: pa.float64(),
+    bool: pa.bool_(),
+    date: pa.date32(),
+    datetime: pa.timestamp("us", "UTC"),
+}
+
+Shape = tuple[type, bool]  # a type, and whether it is a list of them
+
+
+def read_parquet(path: Path) -> Iterator[Record]:
+    try:
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+            rows = (row for batch in file.iter_batches(ROWS_READ) for row in batch.to_pylist())
+            for number, row in enumerate(rows, 1):
+                fields = {name: value for name, value in row.items() if value is not None or name == VECTOR}
+                if isinstance(fields.get(NOTES), str):
+                    fields[NOTES] = json.loads(fields[NOTES])
+                yield Record(f"row {number}", fields)
+    except (pa.ArrowException, ValueError, OverflowError) as error:
+        raise InvalidInput(f"it cannot be read as Parquet ({str(error).splitlines()[0]})") from None
+
+
+def _shape(value: Any) -> Shape | None:
+    kinds = set(map(type, value)) if isinstance(value, list) else {type(value)}
+    return (kinds.pop(), isinstance(value, list)) if len(kinds) == 1 and kinds <= TYPES.keys() else None
+
+
+def usual_shapes(objects: Iterable[Object]) -> dict[str, Shape]:
+    seen: dict[str, Counter[Shape]] = defaultdict(Counter)
+    for data in objects:
+        for name, value in data.items():
+            if (shape := _shape(value)) and name not in (VECTOR, NOTES):
+                seen[name][shape] += 1
+    shapes = {name: counts.most_common(1)[0][0] for name, counts in seen.items()}
+    floats = {name: (float, listed) for name, (kind, listed) in shapes.items() if (float, listed) in seen[name]}
+    return {"id": (str, False), **shapes, **floats}
+
+
+def _row(data: Object, shapes: dict[str, Shape]) -> tuple[Object, Object]:
+    row, left = {}, {}
+    for name, value in data.items():
+        shape, column = _shape(value), shapes.get(name)
+        items = value if isinstance(value, list) else [value]
+        if shape and shape == column:
+            in_range = shape[0] is not datetime or all(1 < item.year < 9999 for item in items)
+            row[name] = value if in_range else None
+            if in_range and (shape[0] is not datetime or all(item.tzinfo == UTC for item in items)):
+                continue
+        elif shape == (int, False) and column == (float, False):
+            row[name] = float(value)
+        left[name] = value
+    fields, notes = split_off_notes(left)
+    return row, {**notes, "fields": {**fields, **notes.get("fields", {})}} if left else {}
+
+
+def write_parquet(
+    file: IO[bytes], items: Iterator[tuple[Object, np.ndarray | None]], schema: Object, shapes: dict[str, Shape]
+) -> int:
+    columns = {name: pa.list_(TYPES[kind]) if listed else TYPES[kind] for name, (kind, listed) in shapes.items()}
+    layout = pa.schema({**columns, VECTOR: pa.list_(pa.float32()), NOTES: pa.string()})
+    count, rows, size = 0, [], 0
+    with pq.ParquetWriter(file, layout, compression="zstd", write_page_checksum=True) as writer:
+        for count, (data, vector) in enumerate(items, 1):
+            row, notes = _row(data, shapes)
+            if count == 1:
+                notes["schema"] = schema
+            rows.append({**row, VECTOR: vector, NOTES: json.dumps(notes) if notes else None})
+            size += 256 + len(repr(data)) + (0 if vector is None else vector.nbytes)
+            if size >= GROUP_BYTES:
+                writer.write_table(pa.Table.from_pylist(rows, layout))
+                rows, size = [], 0
+        writer.write_table(pa.Table.from_pylist(rows, layout))
+    return count

@@ -1,0 +1,58 @@
+"""An object and its vector as one flat record, in a form from which both come back exactly.
+
+A record is the object's own fields, with dates as ISO 8601 text, and up to two more:
+
+    _vector   the vector, or null
+    _plait    "dates": the paths of strings that were dates
+              "fields": values that could not stand under their own names
+              "schema": the collection's settings, in the first record
+"""
+
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+from plait.errors import InvalidInput
+from plait.values import Object
+
+VECTOR, NOTES = "_vector", "_plait"
+
+
+class Record(NamedTuple):
+    place: str  # in its file, for messages
+    fields: Any
+
+
+def _without_dates(value: Any, path: list[str | int], dates: list[list[str | int]]) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_dates(item, [*path, key], dates) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_dates(item, [*path, at], dates) for at, item in enumerate(value)]
+    if isinstance(value, date):
+        dates.append(path)
+        return value.isoformat()
+    return value
+
+
+def split_off_notes(data: Object) -> tuple[Object, Object]:
+    """The fields as JSON can hold them, and the notes that undo that."""
+    dates: list[list[str | int]] = []
+    fields = _without_dates(data, [], dates)
+    notes = {"dates": dates, "fields": {name: fields.pop(name) for name in (VECTOR, NOTES) if name in fields}}
+    return fields, {name: note for name, note in notes.items() if note}
+
+
+def restore(fields: Object) -> Object:
+    """The object that a record stands for. Its vector must have been taken out."""
+    if NOTES not in fields:
+        return fields
+    try:
+        notes = fields.pop(NOTES)
+        fields.update(notes.get("fields", {}))
+        for *parents, last in notes.get("dates", ()):
+            holder = fields
+            for step in parents:
+                holder = holder[step]
+            holder[last] = (datetime if "T" in holder[last] else date).fromisoformat(holder[last])
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise InvalidInput(f"its {NOTES!r} field is not as `plait export` wrote it") from None
+    return fields

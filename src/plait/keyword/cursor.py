@@ -1,0 +1,154 @@
+"""Open a posting list, move through its blocks and decode them."""
+
+from plait.keyword.dictionary import find_list
+from plait.keyword.layout import BLOCK_SIZE, NO_MORE_DOCS, RUNGS, bitmap_pairs, is_dense
+from plait.keyword.packing import packed_size, read_varint, unpack
+from plait.keyword.structs import Clause, Cursor, FieldLengths, Lane, Model, Segment, Work
+from plait.native.jit import inner
+from plait.native.memory import Bits, Bytes, Int32s, as_int32s, as_int64s, as_uint16s
+from plait.native.simd import (
+    LANES,
+    greater,
+    ints,
+    last_lane,
+    lesser,
+    load,
+    popcount,
+    running_sum,
+    store,
+    trailing_zeros,
+)
+
+DOCS_ROOM = BLOCK_SIZE + 2 * LANES  # a decoded block, its end marks, and one slot for a lone block's start
+MARGIN = 1 + 1e-9  # far above rounding error: a bound rounded down could prune a true hit
+
+
+@inner
+def open_lane(lane: Lane, field: FieldLengths, weight: float, model: Model) -> None:
+    lane.field, lane.weight, lane.base, lane.slope = field, weight, model.base, model.slopes[field.number]
+    # A norm is base + slope * length, so two norms differ by no more than their terms do.
+    by_base, by_slope = field.base / lane.base, field.slope / lane.slope
+    lane.most = weight * greater(by_base, by_slope) * MARGIN
+    lane.least = weight * lesser(by_base, by_slope) / MARGIN
+
+
+@inner
+def open_cursor(cursor: Cursor, model: Model, segment: Segment, clause: Clause, term: Bytes) -> bool:
+    """Read the header of the clause's list, if the segment has the term in a field that is searched."""
+    scope = model.scopes[clause.scope]
+    index = segment.indexes[scope.analyzer]
+    start = find_list(index.dictionary, term, clause.term_size) if index else -1
+    if start < 0:
+        return False
+    postings, at = read_varint(index.postings + start)
+    lanes, at = read_varint(at)
+    blocks, searched = ((postings - 1) >> index.block_shift) + 1, 0
+    for position in range(lanes):
+        lane = cursor.lanes[searched]
+        number, at = read_varint(at)
+        lane.position, lane.postings = position, postings
+        if lanes > 1:
+            lane.postings, at = read_varint(at)
+        field = index.fields[number]
+        open_lane(lane, field, scope.weights[field.number], model)
+        searched += lane.weight > 0
+
+    ladders, cursor.starts = as_uint16s(at), cursor.docs + (DOCS_ROOM - 1)
+    if blocks > 1:
+        counter, at = read_varint(at)
+        ladders, cursor.counters = as_uint16s(at), index.counters + counter
+        cursor.starts = as_int32s(at + 2 * lanes * RUNGS)
+        at += 2 * lanes * RUNGS + 4 * blocks
+    cursor.last_docs = as_int32s(at)
+    at += 4 * blocks
+    for i in range(searched):
+        lane = cursor.lanes[i]
+        lane.ladder, lane.peaks = ladders + lane.position * RUNGS, as_uint16s(at) + lane.position * blocks
+    at += 2 * lanes * blocks
+    cursor.dense = is_dense(postings, blocks, segment.doc_count)
+    pairs = bitmap_pairs(segment.doc_count) * cursor.dense
+    cursor.bitmap, cursor.ranks, cursor.data = as_int64s(at), as_int32s(at + 16 * pairs), at + 20 * pairs
+
+    cursor.clause, cursor.k1, cursor.postings, cursor.blocks = clause, model.k1, postings, blocks
+    cursor.block_shift, cursor.stored_lanes, cursor.lane_count = index.block_shift, lanes, searched
+    cursor.block, cursor.mark, cursor.decoded, cursor.scored = 0, 0, -1, -1
+    return True
+
+
+@inner
+def block_for(cursor: Cursor, block: int, doc: int) -> int:
+    """The first block from `block` on that does not end before `doc`, or the number of blocks."""
+    while block < cursor.blocks:
+        reached = load(cursor.last_docs, block) >= doc
+        if reached:
+            return lesser(block + trailing_zeros(reached), cursor.blocks)
+        block += LANES
+    return cursor.blocks
+
+
+@inner
+def block_size(cursor: Cursor, block: int) -> int:
+    return lesser(cursor.postings - (block << cursor.block_shift), 1 << cursor.block_shift)
+
+
+@inner
+def read_bitmap(bitmap: Bits, first: int, count: int, docs: Int32s) -> None:
+    at = first >> 6
+    word = bitmap[at] & (-1 << (first & 63))
+    for i in range(count):
+        while word == 0:
+            at += 1
+            word = bitmap[at]
+        docs[i] = at << 6 | trailing_zeros(word)
+        word &= word - 1
+
+
+@inner
+def decode(work: Work, cursor: Cursor) -> None:
+    """Put the current block's documents in `cursor.docs`, then NO_MORE_DOCS to beyond BLOCK_SIZE."""
+    block, docs = cursor.block, cursor.docs
+    if cursor.decoded == block:
+        return
+    count, previous = block_size(cursor, block), cursor.last_docs[block - 1] if block else -1
+    if cursor.dense:
+        read_bitmap(cursor.bitmap, previous + 1, count, docs)
+    else:
+        header = cursor.data + cursor.starts[block]
+        unpack(header + 1 + cursor.stored_lanes, header[0], count - 1, docs)
+        before = ints(previous)
+        for i in range(0, count - 1, LANES):
+            advance = running_sum(load(docs, i) + 1)
+            store(docs, i, before + advance)
+            before += last_lane(advance)
+        docs[count - 1] = cursor.last_docs[block]
+    for i in range(count, BLOCK_SIZE + 1, LANES):
+        store(docs, i, ints(NO_MORE_DOCS))
+    cursor.decoded = block
+    work.blocks_decoded += 1
+
+
+@inner
+def position_of(docs: Int32s, doc: int) -> int:
+    """How many of a decoded block's documents come before `doc`. Counting beats a binary search."""
+    count = 0
+    for i in range(0, BLOCK_SIZE, LANES):
+        count += popcount(load(docs, i) < doc)
+    return count
+
+
+@inner
+def rank_of(cursor: Cursor, doc: int) -> int:
+    """How many postings of a dense list come before `doc`."""
+    word = doc >> 6
+    earlier_word = popcount(cursor.bitmap[word & ~1]) * (word & 1)
+    return cursor.ranks[doc >> 7] + earlier_word + popcount(cursor.bitmap[word] & ((1 << (doc & 63)) - 1))
+
+
+@inner
+def find_frequencies(cursor: Cursor, lane: Lane, block: int) -> tuple[Bytes, int]:
+    """A lane's packed frequencies in one block, and their width."""
+    widths, count = cursor.data + cursor.starts[block], block_size(cursor, block)
+    data = widths + 1 + cursor.stored_lanes + packed_size(count - 1, widths[0])
+    for earlier in range(lane.position):
+        data += packed_size(count, widths[1 + earlier])
+    return data, widths[1 + lane.position]

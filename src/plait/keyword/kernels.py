@@ -1,0 +1,139 @@
+"""The keyword calls that Python makes. Each covers every segment of a snapshot."""
+
+from plait.keyword.cursor import DOCS_ROOM, open_cursor
+from plait.keyword.layout import BLOCK_SIZE, RUNGS, code_value
+from plait.keyword.maxscore import WINDOW, maxscore
+from plait.keyword.scoring import saturate, score_candidates
+from plait.keyword.statistics import count_holders
+from plait.keyword.structs import ANY_FIELD, Clause, Cursor, Model, Work
+from plait.keyword.wand import walk
+from plait.native.jit import inner, kernel
+from plait.native.memory import Array, Bits, Bytes, Doubles, Int64s, Ptr
+from plait.native.simd import greater, lesser
+from plait.native.topk import DOC_BITS, DOC_MASK, drop_below_floor, finish, raise_floor, start
+
+EXHAUSTIVE, WAND, BLOCKMAX_WAND, MAXSCORE = range(4)
+LEAST_SCORE = 1.0  # any match earns at least one point
+
+
+@inner
+def next_cursor(work: Work, lanes_used: int) -> Cursor:
+    cursor = work.cursors[work.count]
+    cursor.lanes = work.lanes + lanes_used
+    cursor.docs = work.block_docs + work.count * DOCS_ROOM
+    cursor.points = work.block_points + work.count * BLOCK_SIZE
+    return cursor
+
+
+@inner
+def open_query(
+    work: Work, model: Model, segment: int, clauses: Array[Clause], count: int, terms: Bytes, weights: Doubles
+) -> bool:
+    """Open a cursor for each clause that the segment can match. False if no document can match."""
+    work.count, work.need, work.constrained = 0, count, False
+    lanes_used, possible = 0, True
+    for index in range(count):
+        clause, cursor = clauses[index], next_cursor(work, lanes_used)
+        work.need = lesser(work.need, greater(clause.need, 1))
+        work.constrained |= clause.need > 0
+        if open_cursor(cursor, model, model.segments[segment], clause, terms) and cursor.lane_count:
+            cursor.weight, work.order[work.count] = weights[index], cursor
+            work.count, lanes_used = work.count + 1, lanes_used + cursor.lane_count
+            work.postings += cursor.postings
+            work.blocks += cursor.blocks
+        elif clause.required:
+            possible = False
+        terms += clause.term_size
+    return possible and work.count >= work.need
+
+
+@inner
+def guess_floor(work: Work, rung: int) -> float:
+    """A score that as many documents as the rung stands for get from one term alone."""
+    floor = LEAST_SCORE
+    for index in range(work.count):
+        cursor = work.cursors[index]
+        for i in range(cursor.lane_count if cursor.blocks > 1 else 0):
+            lane = cursor.lanes[i]
+            floor = greater(floor, saturate(cursor, lane.least * code_value(lane.ladder[rung])) - 1)
+    return floor
+
+
+@kernel
+def count_terms(work: Work, model: Model, clauses: Array[Clause], count: int, terms: Bytes, out: Int64s) -> None:
+    """How many live documents hold each clause's term."""
+    work.count = 0
+    cursor = next_cursor(work, 0)
+    for index in range(count):
+        clause, holders = clauses[index], 0
+        for number in range(model.segment_count):
+            segment = model.segments[number]
+            if open_cursor(cursor, model, segment, clause, terms):
+                holders += count_holders(work, cursor, segment, model.scopes[clause.scope].counted_field != ANY_FIELD)
+        out[index] = holders
+        terms += clause.term_size
+
+
+@kernel
+def find_best(
+    work: Work,
+    model: Model,
+    clauses: Array[Clause],
+    count: int,
+    terms: Bytes,
+    weights: Doubles,
+    unit: float,
+    allowed: Ptr[Bits],
+    k: int,
+    rung: int,
+    algorithm: int,
+) -> tuple[int, int, int, int, int]:
+    """Fill `work.top`. Returns what `finish` does, then the four counts of `Results.stats`.
+
+    The floor starts at a guess. Deletes and filters can make it too high; that shows as too few
+    results, and the search is run again without it.
+    """
+    while True:
+        work.postings, work.postings_scored, work.blocks, work.blocks_decoded = 0, 0, 0, 0
+        start(work.top, model.ids, k, LEAST_SCORE)
+        guess = LEAST_SCORE
+        for number in range(model.segment_count):
+            if not open_query(work, model, number, clauses, count, terms, weights):
+                continue
+            if rung < RUNGS and not work.constrained and algorithm != EXHAUSTIVE:
+                guess = greater(guess, guess_floor(work, rung))
+                raise_floor(work.top, guess)
+            if algorithm == MAXSCORE:
+                maxscore(work, allowed[number], number << DOC_BITS, model.segments[number].doc_count)
+            else:
+                walk(work, allowed[number], number << DOC_BITS, algorithm != EXHAUSTIVE, algorithm == BLOCKMAX_WAND)
+        drop_below_floor(work.top)
+        if work.top.count >= k or guess == LEAST_SCORE:
+            return finish(work.top, unit), work.postings, work.postings_scored, work.blocks, work.blocks_decoded
+        rung = RUNGS
+
+
+@kernel
+def score_addresses(
+    work: Work,
+    model: Model,
+    clauses: Array[Clause],
+    count: int,
+    terms: Bytes,
+    weights: Doubles,
+    addresses: Int64s,
+    scores: Doubles,
+    address_count: int,
+) -> None:
+    """Score the documents at these ascending addresses, in points. `scores` starts at zero."""
+    done = 0
+    while done < address_count:
+        segment, size = addresses[done] >> DOC_BITS, 0
+        while size < lesser(WINDOW, address_count - done) and addresses[done + size] >> DOC_BITS == segment:
+            work.docs[size] = addresses[done + size] & DOC_MASK
+            size += 1
+        if open_query(work, model, segment, clauses, count, terms, weights):
+            score_candidates(work, size)
+            for i in range(size):
+                scores[done + i] = work.scores[i]
+        done += size

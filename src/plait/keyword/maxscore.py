@@ -1,0 +1,208 @@
+"""Block-max MaxScore (Turtle and Flood, 1995), one window of documents at a time.
+
+In each window, the terms whose bounds together fall short of the floor are *optional*: they cannot
+bring in a document alone. The *essential* terms are scored in bulk to give the candidates. The
+optional ones are then probed, strongest first, and each probe drops candidates that can no longer win.
+"""
+
+from plait.keyword.cursor import block_for, decode, position_of
+from plait.keyword.scoring import bound_blocks, probe, score_block, score_candidates
+from plait.keyword.structs import Cursor, Work
+from plait.native.bits import count_range, has_bit
+from plait.native.jit import inner
+from plait.native.memory import Bits
+from plait.native.simd import lesser, trailing_zeros
+from plait.native.topk import offer
+
+FIRST_WINDOW = 1024  # windows start small, so that the floor has risen before much is scored
+WINDOW = 16384
+PROBE_COST = 4  # a probe takes about as long as scoring this many postings in bulk
+
+
+@inner
+def bound_window(cursor: Cursor, low: int, high: int) -> None:
+    first = cursor.block = cursor.mark = block_for(cursor, cursor.block, low)
+    if first == cursor.decoded and cursor.docs[position_of(cursor.docs, low)] >= high:
+        cursor.window_end = first
+    else:
+        cursor.window_end = lesser(block_for(cursor, first, high - 1) + 1, cursor.blocks)
+    cursor.bound = bound_blocks(cursor, first, cursor.window_end)
+    cursor.priority = cursor.bound / cursor.postings
+
+
+@inner
+def rank_terms(work: Work, low: int, high: int) -> float:
+    """Sort the terms by bound per posting, least first, and return the most that a document can score."""
+    reach, possible = 0.0, True
+    for index in range(work.count):
+        cursor = work.order[index]
+        bound_window(cursor, low, high)
+        reach += cursor.bound
+        possible &= cursor.bound > 0 or not cursor.clause.required
+        at = index
+        while at > 0 and work.order[at - 1].priority > cursor.priority:
+            work.order[at] = work.order[at - 1]
+            at -= 1
+        work.order[at] = cursor
+    return reach if possible else 0.0
+
+
+@inner
+def count_optional(work: Work) -> tuple[int, float]:
+    """How many of the sorted terms are optional, and the sum of their bounds."""
+    count, reach = 0, 0.0
+    while count + 1 < work.count and (reach + work.order[count].bound < work.top.floor or count + 1 < work.need):
+        reach += work.order[count].bound
+        count += 1
+    return count, reach
+
+
+@inner
+def score_run(work: Work, cursor: Cursor, block: int, low: int, high: int, floor: float) -> tuple[int, int]:
+    """Score a block, and return the range of its postings in the window: none if it cannot reach `floor`."""
+    if bound_blocks(cursor, block, block + 1) < floor:
+        return 0, 0
+    cursor.block = block
+    decode(work, cursor)
+    score_block(work, cursor)
+    start, end = position_of(cursor.docs, low), position_of(cursor.docs, high)
+    work.postings_scored += end - start
+    return start, end
+
+
+@inner
+def list_essential(work: Work, cursor: Cursor, low: int, high: int, floor: float) -> int:
+    """With one essential term, its postings that reach `floor` are the candidates."""
+    docs, scores, count = work.docs, work.scores, 0
+    for block in range(cursor.mark, cursor.window_end):
+        start, end = score_run(work, cursor, block, low, high, floor)
+        for i in range(start, end):
+            score = cursor.points[i]
+            docs[count], scores[count] = cursor.docs[i], score
+            count += score >= floor
+    return count
+
+
+@inner
+def add_essential(work: Work, cursor: Cursor, low: int, high: int, floor: float) -> None:
+    sums, seen = work.sums, work.seen
+    for block in range(cursor.mark, cursor.window_end):
+        start, end = score_run(work, cursor, block, low, high, floor)
+        for i in range(start, end):
+            slot = cursor.docs[i] - low
+            sums[slot] += cursor.points[i]
+            seen[slot >> 6] |= 1 << (slot & 63)
+
+
+@inner
+def list_sums(work: Work, seen: Bits, low: int, high: int, floor: float) -> int:
+    """Make candidates of the seen documents whose sums reach `floor`, and zero the sums."""
+    docs, scores, sums, count = work.docs, work.scores, work.sums, 0
+    for at in range((high - low + 63) >> 6):
+        word = seen[at]
+        while word:
+            slot = at << 6 | trailing_zeros(word)
+            score = sums[slot]
+            docs[count], scores[count], sums[slot] = low + slot, score, 0
+            count += score >= floor
+            word &= word - 1
+    return count
+
+
+@inner
+def score_essential(work: Work, first: int, low: int, high: int, reach: float, optional_reach: float) -> int:
+    floor = work.top.floor
+    if first + 1 == work.count:
+        return list_essential(work, work.order[first], low, high, floor - optional_reach)
+    for index in range(first, work.count):
+        cursor = work.order[index]
+        add_essential(work, cursor, low, high, floor - (reach - cursor.bound))
+    count = list_sums(work, work.seen, low, high, floor - optional_reach)
+    for at in range((high - low + 63) >> 6):
+        work.seen[at] = 0
+    return count
+
+
+@inner
+def filter_is_narrower(work: Work, allowed: Bits, first: int, low: int, high: int, doc_count: int) -> bool:
+    """Whether probing every allowed document beats scoring the essential terms."""
+    passed, postings = count_range(allowed, low, high), 0
+    for index in range(first, work.count):
+        postings += work.order[index].postings
+    return PROBE_COST * passed * (work.count - first) * doc_count < postings * (high - low)
+
+
+@inner
+def keep_allowed(work: Work, allowed: Bits, count: int) -> int:
+    docs, scores, kept = work.docs, work.scores, 0
+    for i in range(count):
+        doc = docs[i]
+        docs[kept], scores[kept] = doc, scores[i]
+        kept += has_bit(allowed, doc)
+    return kept
+
+
+@inner
+def add_optional(work: Work, cursor: Cursor, count: int, floor: float) -> int:
+    """Add a term to the candidates, and keep those that reach `floor`."""
+    docs, scores, found, kept = work.docs, work.scores, work.found, 0
+    hits = probe(work, cursor, count, floor)
+    for hit in range(hits):
+        scores[found[hit]] += work.points[hit]
+    required = cursor.clause.required
+    for at in range(hits if required else count):
+        i = found[at] if required else at
+        score = scores[i]
+        docs[kept], scores[kept] = docs[i], score
+        kept += score >= floor
+    return kept
+
+
+@inner
+def rewind(work: Work) -> None:
+    for index in range(work.count):
+        work.cursors[index].block = work.cursors[index].mark
+
+
+@inner
+def apply_operator(work: Work, count: int) -> None:
+    """The sums so far took any match; score the survivors again by the rules. Nothing is counted twice."""
+    scored, decoded = work.postings_scored, work.blocks_decoded
+    rewind(work)
+    score_candidates(work, count)
+    work.postings_scored, work.blocks_decoded = scored, decoded
+
+
+@inner
+def search_window(work: Work, allowed: Bits, low: int, high: int, doc_count: int) -> int:
+    """Leave the window's contenders in `work.docs` and `work.scores`, and return their number."""
+    reach = rank_terms(work, low, high)
+    if reach < work.top.floor:
+        return 0
+    optional, optional_reach = count_optional(work)
+    if allowed and filter_is_narrower(work, allowed, optional, low, high, doc_count):
+        optional, optional_reach = work.count, reach
+        count = list_sums(work, allowed + (low >> 6), low, high, 0)
+    else:
+        count = score_essential(work, optional, low, high, reach, optional_reach)
+        if allowed:
+            count = keep_allowed(work, allowed, count)
+    for index in range(optional - 1, -1, -1):
+        cursor = work.order[index]
+        optional_reach -= cursor.bound
+        if count and cursor.bound > 0:
+            count = add_optional(work, cursor, count, work.top.floor - optional_reach)
+    if count and work.constrained:
+        apply_operator(work, count)
+    rewind(work)
+    return count
+
+
+@inner
+def maxscore(work: Work, allowed: Bits, first_address: int, doc_count: int) -> None:
+    low, size = 0, FIRST_WINDOW
+    while low < doc_count:
+        high = lesser(low + size, doc_count)
+        for i in range(search_window(work, allowed, low, high, doc_count)):
+            offer(work.top, work.scores[i], first_address + work.docs[i])
+        low, size = high, lesser(2 * size, WINDOW)

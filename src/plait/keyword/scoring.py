@@ -1,0 +1,138 @@
+"""BM25F scores and their upper bounds.
+
+Scores are counted in whole *points*, a tiny fraction of the query's total weight. Sums of whole
+numbers are exact, so every algorithm, adding terms in whatever order, gets the same bits.
+"""
+
+from plait.keyword.cursor import block_for, block_size, decode, find_frequencies, position_of, rank_of
+from plait.keyword.layout import code_value, impact
+from plait.keyword.packing import unpack, unpack_one
+from plait.keyword.structs import NO_SLOT, Cursor, Lane, Work, length_of
+from plait.native.bits import has_bit
+from plait.native.jit import inner
+from plait.native.memory import Doubles, Int32s
+from plait.native.simd import ceil, greater
+
+
+@inner
+def saturate(cursor: Cursor, pooled: float) -> float:
+    return ceil(cursor.weight * (pooled / (cursor.k1 + pooled)))
+
+
+@inner
+def bound_blocks(cursor: Cursor, first: int, end: int) -> float:
+    """No document in these blocks gets more from this cursor."""
+    pooled = 0.0
+    for i in range(cursor.lane_count):
+        lane, peak = cursor.lanes[i], 0
+        for block in range(first, end):
+            peak = greater(peak, lane.peaks[block])
+        pooled += lane.most * code_value(peak)
+    return saturate(cursor, pooled) + (pooled > 0)  # a point to spare, where saturation hides the margin
+
+
+@inner
+def pool_lane(work: Work, cursor: Cursor, index: int, docs: Int32s, count: int, points: Doubles) -> None:
+    """Pool `work.frequencies` into `points`, and saturate them if this is the last lane."""
+    lane: Lane = cursor.lanes[index]
+    frequencies, lengths, least = work.frequencies, work.lengths, cursor.stored_lanes == 1
+    for i in range(count):
+        lengths[i] = length_of(lane.field, docs[i])
+    for i in range(count):
+        pooled = lane.weight * impact(frequencies[i] + least, lengths[i], lane.base, lane.slope)
+        pooled += points[i] if index else 0.0
+        points[i] = saturate(cursor, pooled) if index == cursor.lane_count - 1 else pooled
+
+
+@inner
+def score_block(work: Work, cursor: Cursor) -> None:
+    """Put the score of each document of the decoded block in `cursor.points`."""
+    if cursor.scored != cursor.block:
+        count = block_size(cursor, cursor.block)
+        for index in range(cursor.lane_count):
+            data, width = find_frequencies(cursor, cursor.lanes[index], cursor.block)
+            unpack(data, width, count, work.frequencies)
+            pool_lane(work, cursor, index, cursor.docs, count, cursor.points)
+        cursor.scored = cursor.block
+
+
+@inner
+def frequency_at(cursor: Cursor, lane: Lane, rank: int) -> int:
+    """As stored: a list with one lane keeps each frequency less one."""
+    block = rank >> cursor.block_shift
+    data, width = find_frequencies(cursor, lane, block)
+    return unpack_one(data, width, rank - (block << cursor.block_shift))
+
+
+@inner
+def score_found(work: Work, cursor: Cursor, count: int) -> None:
+    """Put in `work.points` the scores of the postings that `work.ranks` and `work.found_docs` name."""
+    for index in range(cursor.lane_count):
+        lane, frequencies, ranks = cursor.lanes[index], work.frequencies, work.ranks
+        for i in range(count):
+            frequencies[i] = frequency_at(cursor, lane, ranks[i])
+        pool_lane(work, cursor, index, work.found_docs, count, work.points)
+    work.postings_scored += count
+
+
+@inner
+def find_in_bitmap(work: Work, cursor: Cursor, count: int) -> int:
+    docs, found, hits = work.docs, work.found, 0
+    for i in range(count):
+        found[hits] = i
+        hits += has_bit(cursor.bitmap, docs[i])
+    for i in range(hits):
+        doc = docs[found[i]]
+        work.found_docs[i], work.ranks[i] = doc, rank_of(cursor, doc)
+    return hits
+
+
+@inner
+def find_in_blocks(work: Work, cursor: Cursor, count: int, floor: float) -> int:
+    docs, hits, last_doc, needed = work.docs, 0, -1, 0.0
+    for i in range(count):
+        doc = docs[i]
+        if doc > last_doc:
+            cursor.block = block_for(cursor, cursor.block, doc)
+            if cursor.block == cursor.blocks:
+                break
+            last_doc = cursor.last_docs[cursor.block]
+            needed = floor - bound_blocks(cursor, cursor.block, cursor.block + 1)
+        if work.scores[i] >= needed:
+            decode(work, cursor)
+            position = position_of(cursor.docs, doc)
+            work.found[hits], work.found_docs[hits] = i, doc
+            work.ranks[hits] = (cursor.block << cursor.block_shift) + position
+            hits += cursor.docs[position] == doc
+    return hits
+
+
+@inner
+def probe(work: Work, cursor: Cursor, count: int, floor: float) -> int:
+    """Look up the ascending candidates `work.docs` in a list, and return how many it holds.
+
+    Their positions go to `work.found` and their scores to `work.points`. A candidate whose score so far
+    cannot reach `floor` with this cursor's help may be passed over.
+    """
+    hits = find_in_bitmap(work, cursor, count) if cursor.dense else find_in_blocks(work, cursor, count, floor)
+    score_found(work, cursor, hits)
+    return hits
+
+
+@inner
+def score_candidates(work: Work, count: int) -> None:
+    """Give the ascending candidates `work.docs` their whole scores, under the query's operator."""
+    for i in range(count):
+        work.scores[i], work.group_scores[i], work.matched[i], work.last_slots[i] = 0, 0, 0, NO_SLOT
+    for c in range(work.count):
+        cursor = work.cursors[c]
+        clause = cursor.clause
+        for hit in range(probe(work, cursor, count, 0)):
+            i = work.found[hit]
+            work.group_scores[i] += work.points[hit]
+            if work.points[hit] > 0 and clause.slot > work.last_slots[i]:
+                work.matched[i], work.last_slots[i] = work.matched[i] + 1, clause.slot
+        if c + 1 == work.count or work.cursors[c + 1].clause.group != clause.group:
+            for i in range(count):
+                work.scores[i] += work.group_scores[i] if work.matched[i] >= clause.need else 0.0
+                work.group_scores[i], work.matched[i], work.last_slots[i] = 0, 0, NO_SLOT

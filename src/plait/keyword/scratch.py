@@ -1,0 +1,44 @@
+"""Each thread's working memory for keyword searches."""
+
+import threading
+
+import numpy as np
+
+from plait.keyword.cursor import DOCS_ROOM
+from plait.keyword.layout import BLOCK_SIZE
+from plait.keyword.maxscore import WINDOW
+from plait.keyword.structs import Cursor, Lane, Work
+from plait.native.topk import Collector
+
+INTEGER_BUFFERS = ("docs", "found", "found_docs", "ranks", "frequencies", "lengths", "matched", "last_slots")
+REAL_BUFFERS = ("sums", "scores", "points", "group_scores")
+
+
+class Scratch:
+    def __init__(self, clauses: int, lanes: int, depth: int) -> None:
+        self.room = clauses, lanes, depth
+        self.collector = Collector(depth)
+        self.holders = np.empty(clauses, np.int64).data
+        self.work = Work(
+            top=self.collector.top,
+            cursors=Cursor.blank(clauses),
+            order=np.empty(clauses, np.int64),
+            lanes=Lane.blank(lanes),
+            block_docs=np.zeros(clauses * DOCS_ROOM, np.int32),
+            block_points=np.empty(clauses * BLOCK_SIZE),
+            seen=np.zeros(WINDOW // 64, np.int64),
+            **{name: np.zeros(WINDOW + 1, np.int32) for name in INTEGER_BUFFERS},
+            **{name: np.zeros(WINDOW + 1) for name in REAL_BUFFERS},
+        )
+
+
+_local = threading.local()
+
+
+def scratch(clauses: int, lanes: int, depth: int) -> Scratch:
+    """This thread's scratch, with at least this much room."""
+    held: Scratch | None = getattr(_local, "held", None)
+    if held is None or clauses > held.room[0] or lanes >= held.room[1] or depth > held.room[2]:
+        least = held.room if held else (64, 256, 100)
+        held = _local.held = Scratch(*map(max, least, (clauses, lanes + 1, depth)))
+    return held

@@ -1,0 +1,12 @@
+"""What plait refuses to go beyond. docs/operations.md lists the same figures."""
+
+MAX_OBJECT_BYTES = 32 * 2**20  # also keeps a term's frequency within the 25 bits that a block can pack
+MAX_NESTING = 64
+MAX_ID_BYTES = 4096
+MAX_FIELDS = 1024  # the index builder keeps a field's number in 10 bits
+MAX_NAME_LENGTH = 512
+MAX_QUERY_LENGTH = 100_000
+MAX_QUERY_TERMS = 4096
+MAX_FILTER_DEPTH = 64
+MAX_VECTOR_WIDTH = 65_536
+MAX_RESULTS = 10_000

@@ -1,0 +1,1 @@
+"""What kernels are made of: compilation, pointers and structs, vector instructions, a top-k list."""

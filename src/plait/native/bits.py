@@ -1,0 +1,62 @@
+"""Bitmaps and byte strings, in kernels and in NumPy."""
+
+import numpy as np
+
+from plait.native.jit import inner
+from plait.native.memory import Bits, Bytes
+from plait.native.simd import lesser, popcount
+
+
+def word_count(size: int) -> int:
+    return size // 64 + 1
+
+
+def to_bitmap(flags: np.ndarray) -> np.ndarray:
+    words = np.zeros(word_count(len(flags)), np.uint64)
+    words.view(np.uint8)[: (len(flags) + 7) // 8] = np.packbits(flags, bitorder="little")
+    return words
+
+
+def set_bits(bitmap: np.ndarray) -> np.ndarray:
+    """The positions of the set bits, ascending."""
+    return np.flatnonzero(np.unpackbits(bitmap.view(np.uint8), bitorder="little").view(bool))
+
+
+def count_bits(bitmap: np.ndarray) -> int:
+    return int(np.bitwise_count(bitmap).sum())
+
+
+@inner
+def has_bit(bits: Bits, index: int) -> int:
+    return (bits[index >> 6] >> (index & 63)) & 1
+
+
+@inner
+def count_range(bits: Bits, low: int, high: int) -> int:
+    """The set bits in the words that span [low, high)."""
+    count = 0
+    for at in range(low >> 6, (high + 63) >> 6):
+        count += popcount(bits[at])
+    return count
+
+
+@inner
+def shared_prefix(a: Bytes, b: Bytes, limit: int) -> int:
+    length = 0
+    while length < limit and a[length] == b[length]:
+        length += 1
+    return length
+
+
+@inner
+def compare_bytes(a: Bytes, a_size: int, b: Bytes, b_size: int) -> int:
+    """Negative, zero or positive. UTF-8 sorts bytewise as Python sorts the strings."""
+    limit = lesser(a_size, b_size)
+    at = shared_prefix(a, b, limit)
+    return a[at] - b[at] if at < limit else a_size - b_size
+
+
+@inner
+def copy_bytes(target: Bytes, source: Bytes, size: int) -> None:
+    for i in range(size):
+        target[i] = source[i]

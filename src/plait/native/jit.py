@@ -1,0 +1,103 @@
+"""Compile Python functions to machine code, each for the one signature that its annotations give.
+
+`@kernel` marks a function that Python calls, `@inner` one that only kernels call. Neither may
+allocate, and both run without the GIL. Avoid `:=` in them, which Numba fails to type.
+"""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numba.core.caching import FunctionCache
+from numba.core.registry import CPUDispatcher
+
+from plait.native.memory import Bytes, as_integer, numba_type
+
+F = TypeVar("F", bound=Callable[..., Any])
+R = TypeVar("R")
+
+KERNEL_PACKAGES = ("native", "keyword", "vector", "filters")
+OPTIONS = {"nopython": True, "nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def _signature(function: Callable[..., Any]) -> Any:
+    *arguments, result = map(numba_type, function.__annotations__.values())
+    return result(*arguments)
+
+
+class _Inner(CPUDispatcher):
+    def get_call_template(self, args: Any, kws: Any) -> Any:
+        # Left alone, Numba compiles a copy for every mix of literal arguments.
+        if not self.overloads:
+            self.compile(_signature(self.py_func))
+            self.disable_compile()
+        return super().get_call_template(args, kws)
+
+
+def inner(function: F) -> F:
+    return _Inner(function, targetoptions={**OPTIONS, "no_cpython_wrapper": True})  # type: ignore[no-any-return]
+
+
+@cache
+def _sources_digest() -> str:
+    root = Path(__file__).parent.parent
+    paths = sorted(path for package in KERNEL_PACKAGES for path in (root / package).glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+
+
+class _Cache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        # Numba's own stamp covers one file, and would miss an edit to a function called from it.
+        self._cache_file._source_stamp = _sources_digest()
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Our kernels link nothing from Numba's runtime, so loading one can skip its slow set-up.
+        with suppress(Exception):  # a damaged cache file is as good as none
+            if loaded := self._load_overload(sig, target_context):
+                return loaded
+        _announce()
+        return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):  # a full or read-only disk costs only the next start-up
+            super().save_overload(sig, data)
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("plait").warning("plait: compiling search kernels for this machine; this happens once")
+
+
+def _compile(function: Callable[..., R]) -> Callable[..., R]:
+    dispatcher = CPUDispatcher(function, targetoptions=dict(OPTIONS))
+    try:
+        dispatcher._cache = _Cache(function)
+    except RuntimeError:  # Numba found no folder that it can write to
+        _announce()
+    _dispatchers.append(dispatcher)
+    return dispatcher.compile(_signature(function))  # type: ignore[no-any-return]
+
+
+_dispatchers: list[Any] = []  # they own the machine code
+
+
+def kernel(function: Callable[..., R]) -> Callable[..., R]:
+    compiled = None
+
+    def call(*arguments: Any) -> R:
+        nonlocal compiled
+        if compiled is None:
+            compiled = _compile(function)
+        return compiled(*arguments)
+
+    return call
+
+
+@kernel
+def address_of(buffer: Bytes) -> int:
+    return as_integer(buffer)

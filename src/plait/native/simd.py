@@ -1,0 +1,252 @@
+"""Sixteen-lane vectors and bit tricks, as portable LLVM IR.
+
+LLVM maps them to AVX-512, AVX2, NEON or plain code. None lets it reorder or fuse floating-point
+operations, so every machine computes the same bits.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.typing import signature
+from numba.extending import intrinsic, models, register_model
+
+from plait.native.memory import Bytes, Ptr, define, element_at, tagged
+
+LANES = 16
+MAX_PACKED_WIDTH = 25  # a packed value, at any bit offset, then lies within four bytes
+
+I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
+SCALARS = {types.int32: I32, types.float32: ir.FloatType(), types.float64: ir.DoubleType()}
+
+
+class Vec:
+    """Lanes of int32, float32 or float64. A scalar on the right of an operator fills every lane.
+
+    A comparison gives an integer whose bit i is the answer for lane i.
+    """
+
+    if TYPE_CHECKING:
+
+        def __add__(self, other: "Vec | float") -> "Vec": ...
+        def __sub__(self, other: "Vec | float") -> "Vec": ...
+        def __mul__(self, other: "Vec | float") -> "Vec": ...
+        def __and__(self, other: "Vec | int") -> "Vec": ...
+        def __lt__(self, other: "Vec | float") -> int: ...
+        def __ge__(self, other: "Vec | float") -> int: ...
+
+
+class VecType(types.Type):
+    def __init__(self, element: Any) -> None:
+        super().__init__(f"Vec[{element}]")
+        self.element = element
+
+
+@register_model(VecType)
+class _VecModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: VecType) -> None:
+        super().__init__(manager, kind, ir.VectorType(SCALARS[kind.element], LANES))
+
+
+INTS, FLOATS, DOUBLES = (VecType(element) for element in SCALARS)
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.VectorType(I32, len(lanes))(lanes))
+
+
+def _splat(builder: Any, scalar: Any) -> Any:
+    vector = builder.insert_element(ir.VectorType(scalar.type, LANES)(ir.Undefined), scalar, I32(0))
+    return _shuffle(builder, vector, vector, [0] * LANES)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _define_operator(functions: list[Any], on_ints: str, on_floats: str = "", comparison: str = "") -> None:
+    def result(left: VecType, right: Any) -> Any:
+        operand = left if isinstance(right, VecType) else left.element
+        return signature(types.int64 if comparison else left, left, operand)
+
+    def emit(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+        right = args[1] if isinstance(sig.args[1], VecType) else _splat(builder, args[1])
+        operation = getattr(builder, on_ints if sig.args[0] == INTS else on_floats)
+        if not comparison:
+            return operation(args[0], right)
+        return builder.zext(builder.bitcast(operation(comparison, args[0], right), ir.IntType(LANES)), I64)
+
+    for function in functions:
+        define(function, VecType, result, 2)(emit)
+
+
+_define_operator([operator.add, operator.iadd], "add", "fadd")
+_define_operator([operator.sub], "sub", "fsub")
+_define_operator([operator.mul], "mul", "fmul")
+_define_operator([operator.and_], "and_")
+_define_operator([operator.lt], "icmp_signed", "fcmp_ordered", "<")
+_define_operator([operator.ge], "icmp_signed", "fcmp_ordered", ">=")
+
+
+def _instruction(result: Callable[..., Any]) -> Callable[[Callable[..., Any]], Any]:
+    """Turn `emit(builder, types, *values)` into an intrinsic. Integer arguments arrive as int64."""
+
+    def decorate(emit: Callable[..., Any]) -> Any:
+        def typed(*given: Any) -> Any:
+            kinds = [types.int64 if isinstance(kind, types.Integer) else kind for kind in given]
+            return result(*kinds)(*kinds), lambda _, builder, sig, args: emit(builder, sig.args, *args)
+
+        by_arity = {
+            1: lambda _, a: typed(a),
+            2: lambda _, a, b: typed(a, b),
+            3: lambda _, a, b, c: typed(a, b, c),
+        }
+        return intrinsic(by_arity[emit.__code__.co_argcount - 2])
+
+    return decorate
+
+
+def _lanes_at(builder: Any, pointer: Any, base: Any, index: Any) -> Any:
+    element = SCALARS.get(pointer.element) or ir.IntType(pointer.element.bitwidth)
+    place = element_at(builder, pointer, base, index)
+    return builder.bitcast(place, ir.VectorType(element, LANES).as_pointer())
+
+
+@_instruction(lambda pointer, _: VecType(pointer.element) if pointer.element in SCALARS else INTS)
+def _load(builder: Any, kinds: Any, base: Any, index: Any) -> Any:
+    element = kinds[0].element
+    lanes = tagged(builder, builder.load(_lanes_at(builder, kinds[0], base, index), align=1), element)
+    if element in SCALARS:
+        return lanes
+    return (builder.sext if element.signed else builder.zext)(lanes, ir.VectorType(I32, LANES))
+
+
+@_instruction(lambda *_: types.none)
+def _store(builder: Any, kinds: Any, base: Any, index: Any, lanes: Any) -> Any:
+    tagged(builder, builder.store(lanes, _lanes_at(builder, kinds[0], base, index), align=1), kinds[0].element)
+    return cgutils.voidptr_t(None)
+
+
+def _converter(target: VecType) -> Any:
+    def convert(builder: Any, kinds: Any, value: Any) -> Any:
+        lanes = value if isinstance(kinds[0], VecType) else _splat(builder, value)
+        kind = ir.VectorType(SCALARS[target.element], LANES)
+        if target == INTS:
+            return builder.trunc(lanes, kind)
+        if isinstance(lanes.type.element, ir.IntType):
+            return builder.sitofp(lanes, kind)
+        return (builder.fpext if target == DOUBLES else builder.fptrunc)(lanes, kind)
+
+    return _instruction(lambda _: target)(convert)
+
+
+@_instruction(lambda lanes: types.int64 if lanes == INTS else types.float64)
+def _total(builder: Any, kinds: Any, lanes: Any) -> Any:
+    add = builder.add if kinds[0] == INTS else builder.fadd
+    for half in (8, 4, 2, 1):
+        low, high = (_shuffle(builder, lanes, lanes, list(range(at, at + half))) for at in (0, half))
+        lanes = add(low, high)
+    value = builder.extract_element(lanes, I32(0))
+    return builder.sext(value, I64) if kinds[0] == INTS else builder.fpext(value, ir.DoubleType())
+
+
+@_instruction(lambda _: INTS)
+def _running_sum(builder: Any, kinds: Any, lanes: Any) -> Any:
+    for step in (1, 2, 4, 8):
+        earlier = _shuffle(builder, lanes.type(None), lanes, list(range(LANES - step, 2 * LANES - step)))
+        lanes = builder.add(lanes, earlier)
+    return lanes
+
+
+@_instruction(lambda lanes: lanes)
+def _last_lane(builder: Any, kinds: Any, lanes: Any) -> Any:
+    return _shuffle(builder, lanes, lanes, [LANES - 1] * LANES)
+
+
+@_instruction(lambda *_: INTS)
+def _unpack_lanes(builder: Any, kinds: Any, data: Any, width: Any) -> Any:
+    # A case for each width makes every shuffle a constant, which any vector unit can do.
+    ints, done = ir.VectorType(I32, LANES), builder.append_basic_block()
+    raw = builder.load(builder.bitcast(data, ir.VectorType(I8, 4 * LANES).as_pointer()), align=1)
+    cases, results = builder.switch(width, done), [(ints(None), builder.block)]
+    for bits in range(1, MAX_PACKED_WIDTH + 1):
+        builder.position_at_end(builder.append_basic_block())
+        cases.add_case(bits, builder.block)
+        starts = [lane * bits for lane in range(LANES)]
+        words = _shuffle(builder, raw, raw, [start // 8 + byte for start in starts for byte in range(4)])
+        shifted = builder.lshr(builder.bitcast(words, ints), ints([start % 8 for start in starts]))
+        results.append((builder.and_(shifted, ints([2**bits - 1] * LANES)), builder.block))
+        builder.branch(done)
+    builder.position_at_end(done)
+    lanes = builder.phi(ints)
+    for result, block in results:
+        lanes.add_incoming(result, block)
+    return lanes
+
+
+@_instruction(lambda value: value)
+def _popcount(builder: Any, kinds: Any, value: Any) -> Any:
+    return _call(builder, f"llvm.ctpop.{'v16i32' if kinds[0] == INTS else 'i64'}", value.type, value)
+
+
+@_instruction(lambda _: types.int64)
+def _trailing_zeros(builder: Any, kinds: Any, word: Any) -> Any:
+    return builder.cttz(word, I1(0))
+
+
+@_instruction(lambda _: types.int64)
+def _bit_length(builder: Any, kinds: Any, word: Any) -> Any:
+    return builder.sub(I64(64), builder.ctlz(word, I1(0)))
+
+
+def _real_function(name: str) -> Any:
+    return _instruction(lambda _: types.float64)(lambda builder, _, x: _call(builder, f"llvm.{name}.f64", x.type, x))
+
+
+@_instruction(lambda _: types.int64)
+def _float_to_bits(builder: Any, kinds: Any, value: Any) -> Any:
+    return builder.bitcast(value, I64)
+
+
+@_instruction(lambda _: types.float64)
+def _bits_to_float(builder: Any, kinds: Any, word: Any) -> Any:
+    return builder.bitcast(word, ir.DoubleType())
+
+
+@_instruction(lambda _: types.none)
+def _prefetch(builder: Any, kinds: Any, place: Any) -> Any:
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), place, I32(0), I32(3), I32(1))
+    return cgutils.voidptr_t(None)
+
+
+def _chooser(comparison: str) -> Any:
+    def choose(builder: Any, kinds: Any, a: Any, b: Any) -> Any:
+        compare = builder.icmp_signed if kinds[0] == types.int64 else builder.fcmp_ordered
+        return builder.select(compare(comparison, a, b), a, b)
+
+    return _instruction(lambda kind, _: kind)(choose)
+
+
+load: Callable[[Ptr[Any], int], Vec] = _load  # narrow integers widen to int32
+store: Callable[[Ptr[Any], int, Vec], None] = _store
+ints: Callable[[int], Vec] = _converter(INTS)
+floats: Callable[[Vec | float], Vec] = _converter(FLOATS)
+doubles: Callable[[Vec | float], Vec] = _converter(DOUBLES)
+total: Callable[[Vec], Any] = _total
+running_sum: Callable[[Vec], Vec] = _running_sum
+last_lane: Callable[[Vec], Vec] = _last_lane  # copied to every lane
+unpack_lanes: Callable[[Bytes, int], Vec] = _unpack_lanes  # 16 values of that many bits; reads 64 bytes
+popcount: Callable[[Any], Any] = _popcount
+trailing_zeros: Callable[[int], int] = _trailing_zeros
+bit_length: Callable[[int], int] = _bit_length
+ceil: Callable[[float], float] = _real_function("ceil")
+sqrt: Callable[[float], float] = _real_function("sqrt")
+float_to_bits: Callable[[float], int] = _float_to_bits
+bits_to_float: Callable[[int], float] = _bits_to_float
+prefetch: Callable[[Ptr[Any]], None] = _prefetch
+# Numba's min and max are library functions: slow to compile, and careful about NaN at every call.
+lesser: Callable[[Any, Any], Any] = _chooser("<")
+greater: Callable[[Any, Any], Any] = _chooser(">")

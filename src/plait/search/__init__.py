@@ -1,0 +1,1 @@
+"""One typed request, run on one snapshot: statistics, candidates, fusion, paging and explanations."""

@@ -1,0 +1,90 @@
+"""Read everything, verify every checksum, and rebuild the indexes that fail."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from plait.errors import Damaged
+from plait.storage.connections import Connection
+from plait.storage.container import Outdated
+from plait.storage.folder import Folder
+from plait.storage.segment import LiveSegment, Segment, VectorData
+from plait.storage.sources import read_span
+from plait.storage.store import Store
+from plait.storage.tables import ROW_SUM_MODULUS, Span
+
+MAX_SQLITE_PROBLEMS = 5
+
+
+class Report(NamedTuple):
+    objects: int
+    repaired: list[str]  # what was wrong with each index that has been rebuilt
+    problems: list[str]  # what is still wrong
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+
+def check(folder: Folder) -> Report:
+    objects, repaired, problems = 0, [], []
+    with folder.pool.reading() as connection:
+        found = connection.execute(f"PRAGMA integrity_check({MAX_SQLITE_PROBLEMS})").fetchall()
+    if found != [("ok",)]:
+        details = "; ".join(" ".join(str(line).split()) for (line,) in found)
+        return Report(0, [], [f"{folder.pool.path} is damaged ({details}). Restore it from a backup"])
+    for name in folder.names():
+        if not (store := folder.find(name)):
+            continue
+        store.merger.wait()
+        count, faults, lost = _check_collection(store)
+        objects += count
+        problems += lost
+        for span, fault in faults.items():
+            if folder.pool.read_only:
+                problems.append(f"{fault}; open the database for writing to rebuild it")
+            else:
+                store.merger.rebuild(span)
+                repaired.append(fault)
+    if not problems and not folder.pool.read_only:
+        folder.tidy()
+    return Report(objects, repaired, problems)
+
+
+def _check_collection(store: Store) -> tuple[int, dict[Span, str], list[str]]:
+    """How many objects it has, the indexes that need rebuilding, and the damage to its data."""
+    faults, lost, count, row_sum = {}, [], 0, 0
+    try:
+        with store.pool.reading() as connection:
+            state = store.tables.state(connection)
+            for span in store.tables.spans(connection, state.next_row):
+                try:
+                    rows, fault = _check_span(store, connection, span)
+                except Damaged as error:
+                    if span.name and not store.is_listed(span.name):  # merged away meanwhile
+                        return _check_collection(store)
+                    lost.append(f"{store.tables.name!r}: {error}")
+                    continue
+                count, row_sum = count + len(rows), row_sum + sum(rows)
+                if fault and store.is_listed(span.name):
+                    faults[span] = fault
+    except Damaged as error:
+        return 0, {}, [str(error)]
+    if not lost and (count, row_sum % ROW_SUM_MODULUS) != (state.objects, state.row_sum):
+        lost.append(f"{store.tables.name!r} should hold {state.objects:,} objects, and holds {count:,} or other ones")
+    return count, faults, lost
+
+
+def _check_span(store: Store, connection: Connection, span: Span) -> tuple[list[int], str | None]:
+    """The rows of its objects, and what is wrong with its index. Raises if its data is damaged."""
+    vectors = VectorData.open(store.folder, span)
+    rows = [row for batch in read_span(store.tables, connection, span, vectors) for row in batch.rows]
+    if not span.docs:
+        return rows, None
+    try:
+        segment = Segment.open(store.folder, span, vectors, store.tables.state(connection).schema)
+        view = LiveSegment(segment).without(store.tables.deleted_within(connection, span))
+    except (Damaged, Outdated) as error:
+        return rows, str(error)
+    agrees = np.array_equal(view.rows(view.live), rows)
+    return rows, None if agrees else f"segment {span.name} disagrees with its objects"

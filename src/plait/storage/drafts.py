@@ -1,0 +1,132 @@
+"""Segment files on their way to a commit, and the removal of those that no commit names."""
+
+import os
+import uuid
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from plait.errors import StorageError
+from plait.schema import Schema
+from plait.storage.builder import SegmentBuilder
+from plait.storage.connections import Pool
+from plait.storage.container import write_tree
+from plait.storage.segment import INDEX_FORMAT, VECTORS_FORMAT
+from plait.storage.tables import INDEX_SUFFIX, VECTORS_SUFFIX, Span, segment_names
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+LOCK_SUFFIX = ".lock"
+FAMILY_LENGTH = 24  # a segment's name is its family's random name, then a count
+
+
+def try_lock(path: Path) -> "BaseFileLock | None":
+    """A lock that the system drops when its process dies, or None if someone holds it."""
+    from filelock import FileLock, Timeout  # slow to import, and searches never need it
+
+    lock = FileLock(path, thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        return None
+    return lock
+
+
+def sync_folder(folder: Path) -> None:
+    if os.name == "posix":  # Windows cannot open a folder, and does not need to
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _remove(paths: list[Path]) -> None:
+    for path in paths:
+        with suppress(OSError):  # Windows keeps a mapped file; the next sweep tries again
+            path.unlink()
+
+
+class Drafts:
+    """The segments of one write or merge, covering consecutive rows. A lock keeps `sweep` off their files."""
+
+    def __init__(self, folder: Path, schema: Schema, first_row: int) -> None:
+        self._folder, self._schema, self._family = folder, schema, uuid.uuid4().hex[-FAMILY_LENGTH:]
+        self._files, self._paths = ExitStack(), list[Path]()
+        self._builder: SegmentBuilder | None = None
+        self._may_be_named = False
+        self.first_row = first_row  # of the segment being built
+        self.spans: list[Span] = []
+
+    def __enter__(self) -> Self:
+        self._lock = try_lock(self._folder / (self._family + LOCK_SUFFIX))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with suppress(OSError):
+            self._files.close()
+        if not self._may_be_named:
+            _remove(self._paths)
+        if self._lock:
+            self._lock.release()
+        _remove([self._folder / (self._family + LOCK_SUFFIX)])
+
+    def builder_for(self, row: int) -> SegmentBuilder:
+        """The builder that takes the rows from `row` on."""
+        if self._builder and self._builder.load >= 1:
+            self.finish(row - 1)
+        if self._builder is None:
+            self._sink = self._files.enter_context(self._new_path(VECTORS_SUFFIX).open("w+b"))
+            self._builder = SegmentBuilder(self._schema, self._sink)
+        return self._builder
+
+    def finish(self, last_row: int) -> None:
+        """Write and sync the segment being built. With no objects it is a span with no files."""
+        span, builder = Span(self.first_row, last_row, self._name(), load=0.0), self._builder
+        if builder:
+            span = span._replace(docs=builder.doc_count, vectors=builder.vector_count, load=builder.load)
+            index, vectors = builder.finish()
+            if vectors:
+                write_tree(self._sink, {**vectors, "name": span.name}, VECTORS_FORMAT)
+            self._files.close()
+            if not vectors:
+                _remove([self._paths.pop()])
+            with self._new_path(INDEX_SUFFIX).open("wb") as file:
+                write_tree(file, {**index, "name": span.name}, INDEX_FORMAT)
+            sync_folder(self._folder)
+        self.spans.append(span)
+        self.first_row, self._builder = last_row + 1, None
+
+    def hand_over(self) -> None:
+        """Call last before the commit. Even one that fails may reach the disk, so the files then stay."""
+        if missing := [path for path in self._paths if not path.exists()]:
+            raise StorageError(f"{missing[0]} was removed while it was being written; nothing was stored")
+        self._may_be_named = True
+
+    def _name(self) -> str:
+        return f"{self._family}{len(self.spans)}"
+
+    def _new_path(self, suffix: str) -> Path:
+        self._paths.append(self._folder / (self._name() + suffix))
+        return self._paths[-1]
+
+
+def sweep(pool: Pool, folder: Path) -> None:
+    """Remove the files of merged segments and of writers that died. Call it only after a commit."""
+    with pool.reading() as connection:
+        named = segment_names(connection)
+    families: dict[str, list[Path]] = {}
+    for path in folder.iterdir():
+        ours = path.suffix in (INDEX_SUFFIX, VECTORS_SUFFIX, LOCK_SUFFIX) and len(path.stem) >= FAMILY_LENGTH
+        if ours and path.stem not in named:
+            families.setdefault(path.stem[:FAMILY_LENGTH], []).append(path)
+    for family, paths in families.items():
+        if lock := try_lock(lock_path := folder / (family + LOCK_SUFFIX)):
+            try:
+                with pool.reading() as connection:  # its writer may have committed since the first look
+                    named = segment_names(connection)
+                _remove([path for path in paths if path.stem not in named and path != lock_path])
+            finally:
+                lock.release()
+            _remove([lock_path])

@@ -1,0 +1,94 @@
+"""A read transaction with its snapshot: everything that one search may look at."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain
+
+import numpy as np
+
+from plait.errors import Damaged
+from plait.filters.binding import bind
+from plait.filters.evaluate import Evaluator
+from plait.filters.expression import Filter
+from plait.native.bits import count_bits, to_bitmap
+from plait.native.memory import References
+from plait.native.topk import DOC_BITS, DOC_MASK
+from plait.storage.connections import FAILURES, Connection, Pool, translated
+from plait.storage.segment import LiveSegment
+from plait.storage.snapshot import Snapshot
+from plait.storage.tables import Tables
+from plait.values import Object
+
+ROWS_AT_A_TIME = 128
+
+
+def in_chunks(rows: np.ndarray) -> Iterator[list[int]]:
+    return (rows[at : at + ROWS_AT_A_TIME].tolist() for at in range(0, len(rows), ROWS_AT_A_TIME))
+
+
+class Reader:
+    """Use it in a `with` block, which ends the transaction."""
+
+    __slots__ = ("_pool", "_tables", "connection", "snapshot")
+
+    def __init__(self, pool: Pool, tables: Tables, connection: Connection, snapshot: Snapshot) -> None:
+        self._pool, self._tables, self.connection, self.snapshot = pool, tables, connection, snapshot
+
+    def __enter__(self) -> "Reader":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._pool.give_back(self.connection)
+        if isinstance(error, FAILURES[0]):
+            raise translated(error, self._pool.path) from error
+
+    def allowed(self, where: Filter | None) -> References:
+        """For each segment, a bitmap of the live documents that pass, or None if all its documents do."""
+        return self.snapshot.live if where is None else self.passing(bind(where, self.snapshot.schema))
+
+    def passing(self, bound: Filter) -> References:
+        return References([self._passing(live, bound) for live in self.snapshot.segments])
+
+    def count(self, allowed: References) -> int:
+        pairs = zip(self.snapshot.segments, allowed.items, strict=True)
+        return sum(live.count if bitmap is None else count_bits(bitmap) for live, bitmap in pairs)
+
+    def rows(self, allowed: References) -> np.ndarray:
+        """In the order in which they were written."""
+        return np.concatenate([np.empty(0, np.int64), *map(LiveSegment.rows, self.snapshot.segments, allowed.items)])
+
+    def rows_at(self, addresses: Sequence[int]) -> list[int]:
+        segments = self.snapshot.segments
+        located = [(segments[address >> DOC_BITS].segment, address & DOC_MASK) for address in addresses]
+        return [segment.span.first_row + segment.rows.item(doc) for segment, doc in located]
+
+    def objects(self, rows: list[int]) -> list[Object]:
+        found = self._tables.objects_at(self.connection, rows)
+        if len(found) != len(rows):
+            raise Damaged(f"the index of {self._tables.name!r} disagrees with its objects; run `plait check`")
+        return [found[row] for row in rows]
+
+    def vectors(self, rows: Sequence[int]) -> list[np.ndarray | None]:
+        found: dict[int, np.ndarray] = {}
+        for live in self.snapshot.segments:
+            span, vectors = live.segment.span, live.segment.vectors
+            if vectors and (held := [row for row in rows if span.first_row <= row <= span.last_row]):
+                present, matrix = vectors.read(np.array(held) - span.first_row)
+                found.update(zip([held[at] for at in present], matrix, strict=True))
+        return [found.get(row) for row in rows]
+
+    def _passing(self, live: LiveSegment, where: Filter) -> np.ndarray:
+        segment = live.segment
+        bitmap = segment.recall_filter(where, live.deleted_count)
+        if bitmap is None:
+            evaluator = Evaluator(segment.index["columns"], segment.doc_count, partial(self._read_docs, live))
+            bitmap = to_bitmap(evaluator.passing(where))
+            segment.remember_filter(where, live.deleted_count, bitmap)
+        return bitmap if live.live is None else bitmap & live.live
+
+    def _read_docs(self, live: LiveSegment, docs: np.ndarray) -> Iterator[tuple[int, Object]]:
+        if live.live is not None:
+            docs = docs[live.live.view(np.uint8)[docs >> 3] >> (docs & 7) & 1 == 1]
+        rows = live.segment.rows[docs] + live.segment.span.first_row
+        order = np.argsort(rows)
+        return zip(docs[order].tolist(), chain.from_iterable(map(self.objects, in_chunks(rows[order]))), strict=True)

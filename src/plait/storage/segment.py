@@ -1,0 +1,178 @@
+"""An immutable segment, opened for searching, and the view of it that leaves out deleted documents."""
+
+import copy
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from plait.analysis import get_analyzer
+from plait.analysis.analyzer import MAX_ANALYZERS
+from plait.errors import Damaged
+from plait.filters.expression import Filter
+from plait.keyword import structs as keyword
+from plait.keyword.dictionary import Dictionary
+from plait.native.bits import set_bits, to_bitmap
+from plait.native.memory import References
+from plait.native.topk import Ids
+from plait.schema import Schema
+from plait.storage.container import Outdated, Tree, read_tree
+from plait.storage.tables import INDEX_SUFFIX, VECTORS_SUFFIX, Span
+from plait.vector import structs as vector
+from plait.vector.exact import describe
+
+INDEX_FORMAT = 1  # raise it for any change to an index: older ones are rebuilt
+VECTORS_FORMAT = 1
+FILTERS_REMEMBERED = 32
+
+
+class VectorData:
+    """Full-precision vectors, by row. Unlike an index, they cannot be rebuilt."""
+
+    def __init__(self, tree: Tree, payload: memoryview, source: object) -> None:
+        self.rows, self.checksums, self.source = tree["rows"], tree["checksums"], source
+        self.matrix = np.frombuffer(payload, np.float32).reshape(len(self.rows), tree["width"])
+
+    @classmethod
+    def open(cls, folder: Path, span: Span) -> "VectorData | None":
+        if not span.vectors:
+            return None
+        path = folder / (span.name + VECTORS_SUFFIX)
+        try:
+            tree, payload = read_tree(path, VECTORS_FORMAT)
+        except Damaged as error:
+            raise Damaged(f"{error}. It holds vectors, so restore it from a backup") from None
+        if tree["name"] != span.name:
+            raise Damaged(f"{path} belongs to another segment. Restore it from a backup")
+        return cls(tree, payload, path)
+
+    def damaged(self) -> Damaged:
+        return Damaged(f"{self.source} is damaged: a vector fails its checksum. Restore it from a backup")
+
+    def read(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which of the rows have a vector, and those vectors."""
+        numbers = np.minimum(np.searchsorted(self.rows, rows), len(self.rows) - 1)
+        present = np.flatnonzero(self.rows[numbers] == rows)
+        matrix = self.matrix[numbers[present]]
+        if (describe(matrix)[0] != self.checksums[numbers[present]]).any():
+            raise self.damaged()
+        return present, matrix
+
+
+class Segment:
+    def __init__(self, span: Span, index: Tree, vectors: VectorData | None, schema: Schema) -> None:
+        self.span, self.index, self.vectors = span, index, vectors
+        self.rows: np.ndarray = index["rows"]  # of each document, counted from the span's first
+        self.doc_count = len(self.rows)
+        column = index["columns"]["id"]["string"]
+        self.ids = Ids(ranks=column["codes"], **column["values"])
+        self.fields = {field["name"]: field for part in index["keyword"].values() for field in part["fields"]}
+        self.indexes = self._keyword_indexes(schema)
+        self.deleted = np.empty(self.doc_count, np.int32)  # views share it, each up to its own count
+        self._filters: dict[Filter, tuple[int, np.ndarray]] = {}
+        self._filters_lock = threading.Lock()
+
+    @classmethod
+    def open(cls, folder: Path, span: Span, vectors: VectorData | None, schema: Schema) -> "Segment":
+        path = folder / (span.name + INDEX_SUFFIX)
+        index, _ = read_tree(path, INDEX_FORMAT)
+        if index["name"] != span.name or ("vector" in index) != (vectors is not None):
+            raise Damaged(f"{path} belongs to another segment")
+        return cls(span, index, vectors, schema)
+
+    def _keyword_indexes(self, schema: Schema) -> References:
+        indexes: list[keyword.Index | None] = [None] * MAX_ANALYZERS
+        numbers = {name: number for number, name in enumerate(schema.fields)}
+        for name, part in self.index["keyword"].items():
+            analyzer = get_analyzer(*name.split(":"))
+            if part["version"] != analyzer.version:
+                raise Outdated(f"its terms were made by analyzer version {part['version']}, not {analyzer.version}")
+            indexes[analyzer.number] = keyword.Index(
+                dictionary=Dictionary(**part["dictionary"]),
+                postings=part["postings"],
+                fields=References([keyword.field_lengths(field, numbers[field["name"]]) for field in part["fields"]]),
+                block_shift=part["block_size"].bit_length() - 1,
+                counters=np.zeros(part["counters"], np.int64),
+            )
+        return References(indexes)
+
+    @cached_property
+    def vector_struct(self) -> vector.Vectors | None:
+        if self.vectors is None:
+            return None
+        part, data = self.index["vector"], self.vectors
+        lists = part["lists"] and vector.Lists(**{**part["lists"], "space": vector.Space(**part["lists"]["space"])})
+        fields = {**part, "lists": lists or 0, "matrix": data.matrix, "checksums": data.checksums}
+        return vector.Vectors(**fields, count=len(data.rows), doc_count=self.doc_count)
+
+    def docs_of(self, rows: Sequence[int]) -> np.ndarray:
+        """The documents of those rows that the segment holds."""
+        offsets, by_row = np.array(rows, np.int64) - self.span.first_row, self.index["docs_by_row"]
+        docs = by_row[np.minimum(np.searchsorted(self.rows, offsets, sorter=by_row), self.doc_count - 1)]
+        return docs[self.rows[docs] == offsets]  # type: ignore[no-any-return]
+
+    def recall_filter(self, where: Filter, deleted_count: int) -> np.ndarray | None:
+        # A result says nothing of documents that were already deleted, which an older view still holds.
+        known = self._filters.get(where)
+        return known[1] if known and known[0] <= deleted_count else None
+
+    def remember_filter(self, where: Filter, deleted_count: int, bitmap: np.ndarray) -> None:
+        with self._filters_lock:
+            self._filters[where] = deleted_count, bitmap
+            if len(self._filters) > FILTERS_REMEMBERED:
+                del self._filters[next(iter(self._filters))]
+
+
+class LiveSegment:
+    """A segment as one snapshot sees it."""
+
+    def __init__(self, segment: Segment) -> None:
+        self.segment = segment
+        self.live: np.ndarray | None = None  # a bitmap, once anything is deleted
+        self.deleted_count = 0
+        self.vector_count = len(segment.vectors.rows) if segment.vectors else 0
+        self.row_sum = int(segment.rows.sum()) + segment.doc_count * segment.span.first_row
+        self.lengths = {name: (field["total"], field["filled"]) for name, field in segment.fields.items()}
+        self.keyword_struct = self._keyword_struct()
+
+    @property
+    def count(self) -> int:
+        return self.segment.doc_count - self.deleted_count
+
+    def rows(self, bitmap: np.ndarray | None) -> np.ndarray:
+        """Of the documents in a bitmap, or of all, ascending."""
+        rows = self.segment.rows
+        return np.sort(rows if bitmap is None else rows[set_bits(bitmap)]) + self.segment.span.first_row
+
+    def _keyword_struct(self) -> keyword.Segment:
+        return keyword.Segment(
+            indexes=self.segment.indexes,
+            doc_count=self.segment.doc_count,
+            live=0 if self.live is None else self.live,
+            deleted=self.segment.deleted,
+            deleted_count=self.deleted_count,
+        )
+
+    def without(self, rows: Sequence[int]) -> "LiveSegment":
+        """The next view. Views of a segment must form one line, as they share its list of deletions."""
+        segment = self.segment
+        if not rows or not len(docs := segment.docs_of(rows)):
+            return self
+        if len(docs) > self.count:
+            raise Damaged("the list of deletions is damaged. Restore the database from a backup")
+        view = copy.copy(self)
+        view.live = to_bitmap(np.ones(segment.doc_count, bool)) if self.live is None else self.live.copy()
+        np.bitwise_and.at(view.live.view(np.uint8), docs >> 3, (~(1 << (docs & 7))).astype(np.uint8))
+        view.deleted_count += len(docs)
+        segment.deleted[self.deleted_count : view.deleted_count] = docs
+        view.row_sum -= int(segment.rows[docs].sum()) + len(docs) * segment.span.first_row
+        if segment.vectors:
+            view.vector_count -= int(np.count_nonzero(segment.index["vector"]["numbers"][docs] >= 0))
+        view.lengths = {}
+        for name, (total, filled) in self.lengths.items():
+            lost = segment.fields[name]["lengths"][docs]
+            view.lengths[name] = total - int(lost.sum()), filled - int(np.count_nonzero(lost))
+        view.keyword_struct = view._keyword_struct()
+        return view

@@ -1,0 +1,187 @@
+"""Writes. Each is one SQLite transaction, and everything slow happens before it begins."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from typing import BinaryIO
+
+import msgspec
+
+from plait.filters.binding import bind
+from plait.filters.expression import Filter
+from plait.schema import Schema
+from plait.storage.connections import Connection, large_cache, storage_errors
+from plait.storage.drafts import Drafts
+from plait.storage.objects import Batch, Checker
+from plait.storage.reader import Reader
+from plait.storage.store import Store
+
+# A write's *churn* counts its objects, and a large one several times over.
+BYTES_PER_CHURN = 8192
+LARGE_WRITE = 512  # from this much churn on, a write brings its own segment
+CHURN_PER_MERGE = 256  # merges are looked for this often
+
+
+def churn_of(batch: Batch) -> int:
+    return len(batch.bodies) + (sum(map(len, batch.bodies)) + batch.matrix.nbytes) // BYTES_PER_CHURN
+
+
+class Commit:
+    """The changes of one transaction to one collection."""
+
+    def __init__(self, store: Store, connection: Connection) -> None:
+        self._store, self._tables, self.connection = store, store.tables, connection
+        self.state = self._tables.state(connection)
+        self.state.version += 1
+
+    def adopt(self, checker: Checker) -> None:
+        schema = self.state.schema
+        if checker.fields != schema.fields or checker.width != schema.width:
+            self.state.schema = schema.including(checker.fields, checker.width)
+            self._tables.save_schema(self.connection, self.state.schema)
+
+    def insert(self, ids: list[str], bodies: list[bytes]) -> range:
+        """Add objects in place of any with their ids, and return their rows."""
+        state, tables, connection = self.state, self._tables, self.connection
+        rows = range(state.next_row, state.next_row + len(ids))
+        state.next_row, state.objects = rows.stop, state.objects + len(rows)
+        state.row_sum += (rows.start + rows.stop - 1) * len(rows) // 2
+        if tables.insert(connection, rows, ids, bodies) < len(ids):
+            holders, latest = tables.rows_of(connection, ids), dict(zip(ids, rows, strict=True))
+            self.delete(sorted({*holders.values(), *rows} - set(latest.values())))
+            waiting = [row - rows.start for key, row in latest.items() if holders.get(key) != row]
+            tables.insert(
+                connection, [rows[at] for at in waiting], [ids[at] for at in waiting], [bodies[at] for at in waiting]
+            )
+        return rows
+
+    def delete(self, rows: Sequence[int]) -> int:
+        self._tables.delete(self.connection, rows, self.state.version)
+        self.state.objects -= len(rows)
+        self.state.row_sum -= sum(rows)
+        self.state.churn += len(rows)
+        return len(rows)
+
+    def delete_where(self, where: Filter, schema: Schema) -> int:
+        """Call it before any other change, while the transaction still reads as the last commit."""
+        snapshot = self._store.snapshot(self.connection)
+        assert snapshot is not None  # nothing can overtake the holder of the write lock
+        reader = Reader(self._store.pool, self._tables, self.connection, snapshot)
+        return self.delete(reader.rows(reader.passing(bind(where, schema))).tolist())
+
+
+@contextmanager
+def committing(store: Store) -> Iterator[Commit]:
+    with store.pool.writing() as connection:
+        commit = Commit(store, connection)
+        churn_before = commit.state.churn
+        yield commit
+        store.tables.save_state(connection, commit.state)
+    if commit.state.churn // CHURN_PER_MERGE > churn_before // CHURN_PER_MERGE:
+        store.merger.wake()
+
+
+def _catch_up(store: Store) -> None:
+    """Open the segments now, so that doing so does not lengthen the time under the write lock."""
+    with store.read():
+        pass
+
+
+@contextmanager
+def _adding(store: Store, checker: Checker, replace: Filter | None) -> Iterator[Commit]:
+    if replace is not None:
+        _catch_up(store)
+    with committing(store) as commit:
+        if replace is not None:
+            commit.delete_where(replace, commit.state.schema.including(checker.fields, checker.width))
+        commit.adopt(checker)
+        yield commit
+
+
+def add(store: Store, schema: Schema, checker: Checker, batches: Iterable[Batch], replace: Filter | None) -> None:
+    """Store all the batches or none. `checker` has seen each batch by the time it arrives."""
+    held, churn, batches = [], 0, iter(batches)
+    for batch in batches:
+        held.append(batch)
+        if (churn := churn + churn_of(batch)) >= LARGE_WRITE:
+            _add_with_segment(store, schema, checker, chain(_drained(held), batches), replace)
+            return
+    if held or replace is not None:
+        with _adding(store, checker, replace) as commit:
+            for batch in held:
+                _insert_small(store, commit, batch)
+
+
+def _drained(held: list[Batch]) -> Iterator[Batch]:
+    while held:
+        yield held.pop(0)
+
+
+def _insert_small(store: Store, commit: Commit, batch: Batch) -> None:
+    ids = [data["id"] for data in batch.objects]
+    rows = commit.insert(ids, batch.bodies)
+    commit.state.churn += churn_of(batch)
+    if len(batch.matrix):
+        store.tables.insert_vectors(commit.connection, [rows[at] for at in batch.with_vector], batch.matrix)
+
+
+def replace_row(store: Store, checker: Checker, batch: Batch, row: int) -> bool:
+    """Store a batch of one in place of the object at `row`. False if another write has changed that since."""
+    with committing(store) as commit:
+        if list(store.tables.rows_of(commit.connection, [batch.objects[0]["id"]]).values()) != [row]:
+            return False
+        commit.adopt(checker)
+        commit.delete([row])
+        _insert_small(store, commit, batch)
+    return True
+
+
+def _add_with_segment(
+    store: Store, schema: Schema, checker: Checker, batches: Iterable[Batch], replace: Filter | None
+) -> None:
+    # Only our own steps go inside `storage_errors`: what the caller's iterable raises must reach the caller.
+    with ExitStack() as stack:
+        with storage_errors(store.folder):
+            drafts = stack.enter_context(Drafts(store.folder, schema, 0))
+            spool = stack.enter_context(tempfile.TemporaryFile(buffering=0, dir=store.folder))
+        count, sizes = 0, []
+        for batch in batches:
+            with storage_errors(store.folder):
+                builder, first = drafts.builder_for(count), count - drafts.first_row
+                rows = range(first, first + len(batch.objects))
+                builder.add(checker.fields, rows, batch.objects, batch.with_vector, batch.matrix)
+                sizes.append(_spool(spool, batch))
+            count += len(batch.objects)
+            del builder  # so that a full one is freed when the next begins
+        with storage_errors(store.folder):
+            drafts.finish(count - 1)
+            spool.seek(0)
+        with _adding(store, checker, replace) as commit:
+            base, connection = commit.state.next_row, commit.connection
+            with large_cache(connection):
+                for size in sizes:
+                    commit.insert(*msgspec.msgpack.decode(spool.read(size)))
+            moved = [s._replace(first_row=base + s.first_row, last_row=base + s.last_row) for s in drafts.spans]
+            store.tables.put_spans(connection, moved)
+            commit.state.churn += CHURN_PER_MERGE
+            drafts.hand_over()
+    store.pool.release_space()
+
+
+def _spool(file: BinaryIO, batch: Batch) -> int:
+    left = data = memoryview(msgspec.msgpack.encode(([data["id"] for data in batch.objects], batch.bodies)))
+    while left:  # unbuffered, so that closing it after a full disk cannot fail again
+        left = left[file.write(left) :]
+    return len(data)
+
+
+def delete_ids(store: Store, ids: list[str]) -> int:
+    with committing(store) as commit:
+        return commit.delete(list(store.tables.rows_of(commit.connection, ids).values()))
+
+
+def delete_where(store: Store, where: Filter) -> int:
+    _catch_up(store)
+    with committing(store) as commit:
+        return commit.delete_where(where, commit.state.schema)

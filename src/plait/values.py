@@ -1,0 +1,35 @@
+"""The values that objects hold: walking them, and putting dates on one scale."""
+
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, timedelta
+from typing import Any
+
+Object = dict[str, Any]
+
+EPOCH, MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """The value itself, or the items of a list of any depth, without the Nones."""
+    if isinstance(value, list):
+        for item in value:
+            yield from leaves(item)
+    elif value is not None:
+        yield value
+
+
+def paths(path: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """Every value at or below a field, with its dotted path."""
+    for leaf in leaves(value):
+        yield path, leaf
+        if isinstance(leaf, dict):
+            for key, inner in leaf.items():
+                yield from paths(f"{path}.{key}", inner)
+
+
+def instant(value: date | str) -> int:
+    """Microseconds since 1970. A date is its midnight, and a time with no zone is UTC."""
+    moment = datetime.fromisoformat(value) if isinstance(value, str) else value
+    if not isinstance(moment, datetime):
+        moment = datetime(moment.year, moment.month, moment.day)
+    return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - EPOCH) // MICROSECOND

@@ -1,0 +1,94 @@
+"""The vector calls that Python makes. Each covers every segment of a snapshot."""
+
+import threading
+
+import numpy as np
+
+from plait.native.bits import count_range
+from plait.native.jit import inner, kernel
+from plait.native.memory import Bits, Doubles, Floats, Int64s, Ptr
+from plait.native.simd import LANES
+from plait.native.topk import DOC_BITS, DOC_MASK, Collector, finish, start
+from plait.vector.approximate import search_lists
+from plait.vector.exact import BATCH, measure_all, request, score_of, widen
+from plait.vector.space import GROUP
+from plait.vector.structs import Model, Vectors, Work
+
+MAX_LISTS = 8192
+SCAN_COST = 128  # one exact distance takes about as long as scanning this many codes
+
+
+@inner
+def begin(work: Work, model: Model, query: Floats) -> None:
+    work.width, work.metric, work.damaged = model.width, model.metric, -1
+    work.query_length = widen(query, model.width, work.query)
+
+
+@inner
+def few_allowed(vectors: Vectors, allowed: Bits, k: int) -> bool:
+    count = count_range(allowed, 0, vectors.doc_count) if allowed else vectors.count
+    return count <= 4 * k or count * SCAN_COST <= vectors.count
+
+
+@kernel
+def find_nearest(
+    work: Work, model: Model, query: Floats, allowed: Ptr[Bits], k: int, floor: float, exact: bool
+) -> tuple[int, int]:
+    """Fill `work.top`. Returns what `finish` does, and `work.damaged`."""
+    begin(work, model, query)
+    start(work.top, model.ids, k, floor)
+    for number in range(model.segment_count):
+        vectors, work.first_address = model.segments[number], number << DOC_BITS
+        if not vectors:
+            continue
+        if exact or not vectors.lists or few_allowed(vectors, allowed[number], k):
+            measure_all(work, vectors, allowed[number])
+        else:
+            search_lists(work, vectors, allowed[number], query, vectors.count / model.vector_count)
+    return finish(work.top, 1), work.damaged
+
+
+@inner
+def vector_at(model: Model, address: int) -> tuple[Vectors, int]:
+    vectors = model.segments[address >> DOC_BITS]
+    return vectors, vectors.numbers[address & DOC_MASK] if vectors else -1
+
+
+@kernel
+def score_addresses(work: Work, model: Model, query: Floats, addresses: Int64s, scores: Doubles, count: int) -> int:
+    """Score the documents at these addresses, with NaN for no vector. Returns `work.damaged`."""
+    begin(work, model, query)
+    for i in range(count):
+        vectors, number = vector_at(model, addresses[i])
+        if number >= 0:
+            request(work, vectors, number)
+    for i in range(count):
+        vectors, number = vector_at(model, addresses[i])
+        work.first_address = addresses[i] & ~DOC_MASK
+        scores[i] = score_of(work, vectors, number) if number >= 0 else np.nan
+    return work.damaged
+
+
+class Scratch:
+    def __init__(self, width: int, depth: int) -> None:
+        self.width, self.collector = width, Collector(depth)
+        self.work = Work(
+            top=self.collector.top,
+            query=np.empty(width),
+            planes=np.empty(width // 8 + GROUP, np.int32),
+            **{name: np.empty(width + GROUP, np.float32) for name in ("turned", "spare")},
+            **{name: np.empty(MAX_LISTS + LANES, np.float32) for name in ("products", "promise")},
+            **{name: np.empty(BATCH + LANES, np.int32) for name in ("batch", "candidates")},
+            hopes=np.empty(BATCH + LANES, np.float32),
+        )
+
+
+_local = threading.local()
+
+
+def scratch(width: int, depth: int) -> Scratch:
+    """This thread's scratch, with at least this much room."""
+    held: Scratch | None = getattr(_local, "held", None)
+    if held is None or width > held.width or depth > held.collector.depth:
+        held = _local.held = Scratch(max(width, held.width if held else 0), depth)
+    return held

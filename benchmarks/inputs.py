@@ -1,0 +1,136 @@
+"""What the suites run on: passages, query logs and their vectors."""
+
+import gzip
+import hashlib
+import json
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import machine
+from benchmarks.report import Unavailable
+from benchmarks.workspace import Workspace, fingerprint
+
+VECTOR_PASSAGES = 200_000
+UNSEEN_PASSAGES = 1_000
+
+# Each real log, with the count and the length in words of the queries that stand in for it.
+LOG_SHAPES = {
+    "short-union": (300, 2),
+    "msmarco-dev": (1_000, 6),
+    "fever": (500, 9),
+    "climate-fever": (500, 20),
+}
+QUESTIONS = "msmarco-dev"
+
+
+@dataclass(frozen=True)
+class Log:
+    name: str
+    queries: list[str]
+
+
+@dataclass(frozen=True)
+class VectorSet:
+    """Passages with their vectors, where an object's id is its row, and two kinds of query."""
+
+    texts: list[str]
+    vectors: np.ndarray
+    questions: Log
+    question_vectors: np.ndarray
+    unseen_vectors: np.ndarray  # of the passages that follow `texts` in the corpus
+
+    @cached_property
+    def digest(self) -> str:
+        return fingerprint(*self.texts, self.vectors.tobytes())
+
+    @property
+    def pairs(self) -> list[tuple[str, np.ndarray]]:
+        return list(zip(self.questions.queries, self.question_vectors, strict=True))
+
+
+@dataclass(eq=False)  # hashed by identity, so that a run can remember what it built from it
+class Inputs:
+    """The command's options, and the data they lead to, each loaded when a suite first asks."""
+
+    work: Workspace
+    corpus_file: Path | None = None
+    data: Path | None = None
+    java: Path | None = None
+    lucene_jar: Path | None = None
+
+    @cached_property
+    def corpus(self) -> Path:
+        if self.corpus_file:
+            return self.corpus_file
+        from benchmarks import corpus
+
+        folder, _ = self.work.cached("corpus", corpus.build)
+        return folder / corpus.FILE
+
+    @cached_property
+    def corpus_digest(self) -> str:
+        with self.corpus.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+
+    @property
+    def query_source(self) -> str:
+        """A sentence for each report that times queries."""
+        if self.data:
+            return "Queries come from the logs under `--data`."
+        return (
+            "**No `--data` was given, so the queries are seeded runs of words from the corpus.** "
+            "The targets are stated on real logs."
+        )
+
+    def log(self, name: str) -> Log:
+        if self.data:
+            path = self.data / "queries" / f"{name}.txt"
+            if not path.is_file():
+                raise Unavailable(f"there is no query log at {path}")
+            return Log(name, [line for line in path.read_text("utf-8").splitlines() if line.strip()])
+        count, length = LOG_SHAPES[name]
+        rng = random.Random(name)
+        passages = [passage["text"].split() for passage in islice(read_jsonl(self.corpus), 20_000)]
+        queries = []
+        for words in rng.choices([words for words in passages if words], k=count):
+            start = rng.randint(0, max(0, len(words) - length))
+            queries.append(" ".join(words[start : start + length]))
+        return Log(f"seeded-{length}-words", queries)
+
+    @cached_property
+    def vector_set(self) -> VectorSet:
+        passages = islice(read_jsonl(self.corpus), VECTOR_PASSAGES + UNSEEN_PASSAGES)
+        texts = [passage["text"] for passage in passages]
+        if len(texts) < 2 * UNSEEN_PASSAGES:
+            raise Unavailable(f"vector search needs a corpus of at least {2 * UNSEEN_PASSAGES:,} passages")
+        texts, unseen = texts[:-UNSEEN_PASSAGES], texts[-UNSEEN_PASSAGES:]
+        questions = self.log(QUESTIONS)
+        return VectorSet(
+            texts, self._embed(texts), questions, self._embed(questions.queries), self._embed(unseen)
+        )
+
+    def _embed(self, texts: Sequence[str]) -> np.ndarray:
+        def make(folder: Path) -> dict[str, Any]:
+            import plait.models
+
+            with machine.running_on(machine.ALL_CORES):  # slow, and not what is being timed
+                vectors = plait.models.load("default").embed(list(texts))
+            # At unit length the dot product is the cosine, which the peers and the exact answers rely on.
+            np.save(folder / "vectors.npy", vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+            return {"texts": len(texts)}
+
+        folder, _ = self.work.cached(f"vectors-{fingerprint(*texts)}", make)
+        return np.load(folder / "vectors.npy")
+
+
+def read_jsonl(path: Path) -> Iterator[dict[str, Any]]:
+    """Stream the objects of a JSON Lines file, which may be compressed."""
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
+        yield from (json.loads(line) for line in lines if line.strip())

@@ -1,0 +1,66 @@
+"""LanceDB, twice: HNSW over 8-bit vectors searches faster, and IVF-RaBitQ builds far faster."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import lancedb
+import numpy as np
+import pyarrow as pa
+from lancedb.index import FTS, HnswSq, IvfRq
+
+from benchmarks.peers.base import HNSW_EF_CONSTRUCTION, HNSW_M, RESULTS
+
+
+class LanceGraph:
+    name = "LanceDB HNSW"
+    package = "lancedb"
+    dial = "ef"
+
+    def __init__(self, folder: Path) -> None:
+        self.table = lancedb.connect(folder).open_table("docs")
+
+    @classmethod
+    def build(cls, folder: Path, texts: list[str], vectors: np.ndarray) -> None:
+        column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+        rows = pa.table({"id": np.arange(len(texts)), "text": texts, "vector": column})
+        table = lancedb.connect(folder).create_table("docs", rows)
+        table.create_index("text", config=FTS(stem=True, remove_stop_words=True))
+        table.create_index("vector", config=cls._index(len(texts)))
+
+    def nearest(self, vector: np.ndarray, depth: int, effort: int) -> list[int]:
+        query = self._dialled(self.table.search(vector).distance_type("dot").limit(depth), depth, effort)
+        return query.select(["id"]).to_arrow()["id"].to_pylist()
+
+    def search(self, text: str, vector: np.ndarray, depth: int, effort: int) -> list[tuple[int, str]]:
+        query = self.table.search(query_type="hybrid").vector(vector).text(text).distance_type("dot")
+        query = self._dialled(query.limit(depth), depth, effort)  # each side goes as deep as the limit
+        if depth > RESULTS:
+            # Reading the texts of the best ten alone is faster than reading every candidate's.
+            best = query.select(["id"]).with_row_id(True).to_arrow()["_rowid"][:RESULTS]
+            query = self.table.take_row_ids(best.to_pylist())
+        return [(row["id"], row["text"]) for row in query.select(["id", "text"]).to_list()]
+
+    def close(self) -> None:
+        del self.table
+
+    @staticmethod
+    def _index(rows: int) -> HnswSq | IvfRq:
+        return HnswSq("dot", num_partitions=1, m=HNSW_M, ef_construction=HNSW_EF_CONSTRUCTION)
+
+    @staticmethod
+    def _dialled(query: Any, depth: int, effort: int) -> Any:
+        return query.ef(max(effort, depth))
+
+
+class LanceLists(LanceGraph):
+    name = "LanceDB IVF-RQ"
+    dial = "nprobes"
+
+    @staticmethod
+    def _index(rows: int) -> HnswSq | IvfRq:
+        return IvfRq("dot", num_partitions=math.isqrt(rows // 3), sample_rate=64)
+
+    @staticmethod
+    def _dialled(query: Any, depth: int, effort: int) -> Any:
+        return query.nprobes(effort)

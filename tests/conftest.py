@@ -3,9 +3,11 @@
 import itertools
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 import plait
+from plait.cli import commands
 
 pytest.register_assert_rewrite("oracle", "support")
 
@@ -39,3 +41,18 @@ def separate_segments(monkeypatch):
     """Each `add` brings a segment of its own, and only `compact` merges them."""
     monkeypatch.setattr("plait.storage.writer.LARGE_WRITE", 1)
     monkeypatch.setattr("plait.storage.merges.next_merge", lambda parts: ())
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Run `plait` in this process, in an empty folder, and check its exit status."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PLAIT_DB", raising=False)
+
+    def cli(*arguments, status=0):
+        # With colour on, click passes escape sequences through as it would to a terminal.
+        result = CliRunner().invoke(commands, arguments, catch_exceptions=False, color=True)
+        assert result.exit_code == status, result.output
+        return result
+
+    return cli

@@ -88,7 +88,7 @@ class Keywords:
         frequency = self.frequencies[name].get(term, {}).get(key)
         return frequency / (1 - self.b + self.b * self.lengths[name][key] / self.means[name]) if frequency else 0
 
-    def _term_scores(self, term, weights, searched):
+    def term_scores(self, term, weights, searched):
         """In the fields that `weights` names. `searched` are all in which the query looks for the term."""
         scores = Counter()
         if self.scoring == "bm25f":
@@ -126,7 +126,7 @@ class Keywords:
                 for terms, searched in ((words, family), (stopwords, keeping), (identifiers, family)):
                     within = {name: weights[name] for name in group if name in searched}
                     for term, count in terms.items() if within else ():
-                        for key, score in self._term_scores(term, within, searched).items():
+                        for key, score in self.term_scores(term, within, searched).items():
                             scores[key] += count * score
                             matched[key] += term in required
                 least = {"or": 0, "and": len(required), "and-cross": len(required)}.get(operator, operator)

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ALGORITHMS = ("exhaustive", "wand", "blockmax-wand", "maxscore")
@@ -21,6 +22,18 @@ def scored(hits):
 def lettered(*texts, **fields):
     """Objects named A, B, C and so on, with these texts."""
     return [{"id": chr(ord("A") + at), "text": text, **fields} for at, text in enumerate(texts)]
+
+
+def numbered(count):
+    return [{"id": number} for number in range(count)]
+
+
+def true_distances(distance, vectors, query):
+    vectors, query = np.asarray(vectors, np.float64), np.asarray(query, np.float64)
+    if distance == "l2-squared":
+        return ((vectors - query) ** 2).sum(axis=1)
+    dots = vectors @ query
+    return -dots if distance == "dot" else 1 - dots / np.linalg.norm(vectors, axis=1) / np.linalg.norm(query)
 
 
 def paged(search, size, total):

@@ -28,6 +28,8 @@ CHARACTER = regex.compile(r".\p{M}*")
 ACCENTED = regex.compile(r"[\p{Latin}\p{Greek}\p{Cyrillic}]\p{M}+")
 INVISIBLE = regex.compile(r"[\p{Default_Ignorable_Code_Point}--\u200b]", regex.V1)  # soft hyphens, joiners
 SYMBOL = regex.compile(r"[™℠]")
+# Normalising sorts a run of marks in quadratic time, so long runs are broken up as Unicode's stream-safe format does.
+MANY_MARKS, GRAPHEME_JOINER = regex.compile(r"[\p{M}\uff9e\uff9f]{30}"), "\u034f"
 
 # Letters in their own right, though Unicode composes them from another letter and an accent.
 CYRILLIC_LETTERS = "йїўѓќӂӑӓӗӛӝӟӣӥӧӫӯӱӳӵӹ"
@@ -89,6 +91,7 @@ class Standard(Analyzer):
             return text.lower()
         # Spaces keep a sign such as ™ from spelling itself into the word beside it.
         text = SYMBOL.sub(r" \g<0> ", INVISIBLE.sub("", text))
+        text = MANY_MARKS.sub(rf"\g<0>{GRAPHEME_JOINER}", text)
         text = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
         return unicodedata.normalize("NFC", ACCENTED.sub(self._without_accents, text)).translate(self._plain)
 

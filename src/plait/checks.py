@@ -1,8 +1,10 @@
 """Checks on options, with errors that name the option and the value."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from numbers import Integral, Real
+from typing import Any, TypeGuard
 
 from plait.errors import InvalidInput, shown, unknown
 from plait.limits import MAX_NAME_LENGTH
@@ -16,8 +18,9 @@ def choice(option: str, value: object, choices: Collection[str]) -> str:
 
 def number(option: str, value: object, least: float = -math.inf, most: float = math.inf) -> float:
     if isinstance(value, Real) and not isinstance(value, bool):
-        if least <= value <= most and abs(value) < 1e308:  # type: ignore[operator]
-            return float(value)
+        with suppress(OverflowError):  # an int beyond any float
+            if least <= (real := float(value)) <= most and abs(real) < 1e308:
+                return real
     span = "" if least == -math.inf else f" from {least:g} to {most:g}"
     raise InvalidInput(f"{option} must be a finite number{span}, not {shown(value)}")
 
@@ -34,6 +37,13 @@ def flag(option: str, value: object) -> bool:
     return value
 
 
+def is_several(value: object) -> TypeGuard[Iterable[Any]]:
+    """A list, or anything that can stand for one. Text, dicts and arrays of no dimensions cannot."""
+    return (
+        isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping) and getattr(value, "ndim", 1) != 0
+    )
+
+
 def is_unicode(text: str) -> bool:
     """False for a string with a lone surrogate, which has no UTF-8 form."""
     return text.isascii() or text.encode(errors="replace").decode() == text
@@ -46,8 +56,8 @@ def name(what: str, value: object) -> str:
 
 
 def names(option: str, value: object) -> tuple[str, ...]:
-    """One field name, or several."""
-    items = tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+    """One field name, or several. Not a dict, whose values would be ignored in silence."""
+    items = tuple(value) if is_several(value) else (value,)
     if not all(isinstance(item, str) for item in items):
         raise InvalidInput(f"{option} must be a list of field names, not {shown(value)}")
     return items

@@ -100,8 +100,7 @@ class Collection:
             raise InvalidInput("give a filter by name, as in delete(where=...)")
         if where is not None:
             return writer.delete_where(self._store, where)
-        several = isinstance(ids, Iterable) and not isinstance(ids, str | bytes | Mapping)
-        return writer.delete_ids(self._store, [as_id(key) for key in (ids if several else [ids])])  # type: ignore[union-attr]
+        return writer.delete_ids(self._store, [as_id(key) for key in (ids if checks.is_several(ids) else [ids])])
 
     def get(self, id: Id) -> Object | None:
         return self._store.get(as_id(id))
@@ -166,7 +165,7 @@ class Collection:
         explain: bool = False,
         with_vectors: bool = False,
     ) -> Results:
-        """Search by meaning. Large collections are searched approximately unless `exact`; distances are always exact."""
+        """Search by meaning: approximately in a large collection, unless `exact`. Distances are always exact."""
         page, near = Page(limit, offset, where, autocut, select, explain, with_vectors), Near(None, exact, max_distance)
         with self._store.read() as reader:
             near.vector = self._query_vector(reader.snapshot.schema, text_or_vector)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from plait import models
+from plait import checks, models
 from plait.errors import InvalidInput, ModelError, shown
 from plait.schema import FUNCTION, Field, Schema, Text
 from plait.values import Object, leaves
@@ -15,6 +15,15 @@ def text_to_embed(data: Object, fields: Mapping[str, Field], embed: tuple[str, .
     """The chosen fields in the order given, or else all text fields in the object's own order."""
     names = embed if embed is not None else [name for name in data if isinstance(fields.get(name), Text)]
     return "\n".join(leaf for name in names for leaf in leaves(data.get(name)) if isinstance(leaf, str) and leaf)
+
+
+def _is_zeros(vector: Any) -> bool:
+    """False for whatever is not a vector, which is refused later beside its object's id."""
+    try:
+        values = np.asarray(vector, float)
+    except (TypeError, ValueError):
+        return False
+    return values.size > 1 and not values.any()
 
 
 class Embedder:
@@ -28,14 +37,13 @@ class Embedder:
         vectors: list[Any] = [None] * len(texts)
         if present:
             returned = self._function(schema)([texts[at] for at in present])
-            made = list(returned) if hasattr(returned, "__iter__") else []
+            made = list(returned) if checks.is_several(returned) else []
             if len(made) != len(present):
                 raise ModelError(
                     f"the embedder must return a vector for each of {len(present)} texts, not {shown(returned)}"
                 )
             for at, vector in zip(present, made, strict=True):
-                blank = schema.distance == "cosine" and np.size(vector) > 1 and not np.any(vector)
-                vectors[at] = None if blank else vector
+                vectors[at] = None if schema.distance == "cosine" and _is_zeros(vector) else vector
         return vectors
 
     def _function(self, schema: Schema) -> models.Embed:

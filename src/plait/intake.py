@@ -1,10 +1,11 @@
 """Turn what `add` is given into checked, embedded batches of bounded size."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sized
+from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from typing import Any
 
+from plait import checks
 from plait.embedding import Embedder, text_to_embed
 from plait.errors import InvalidInput, shown, unknown
 from plait.schema import Schema
@@ -19,9 +20,9 @@ MISSING = object()
 def batches(
     objects: Iterable[Any], vectors: Iterable[Any] | None, schema: Schema, checker: Checker, embedder: Embedder
 ) -> Iterator[Batch]:
-    if isinstance(objects, Mapping | str | bytes) or not isinstance(objects, Iterable):
+    if not checks.is_several(objects):
         raise InvalidInput(f"add takes a list of dicts, as in add([{{...}}]), not {shown(objects)}")
-    if isinstance(vectors, Mapping | str | bytes) or not isinstance(vectors, Iterable | None):
+    if not (vectors is None or checks.is_several(vectors)):
         raise InvalidInput(f"vectors must be a list or array with a vector for each object, not {shown(vectors)}")
     if isinstance(objects, Sized) and isinstance(vectors, Sized) and len(objects) != len(vectors):
         raise InvalidInput(f"there are {len(objects):,} objects but {len(vectors):,} vectors")
@@ -61,10 +62,10 @@ def batches(
 @contextmanager
 def shown_progress(source: Iterator[Batch], objects: object, wanted: bool | None) -> Iterator[Iterator[Batch]]:
     """With a bar on standard error, once a second has passed. By default only a terminal gets one."""
-    total = len(objects) if isinstance(objects, Sized) else None
+    total = len(objects) if checks.is_several(objects) and isinstance(objects, Sized) else None
     if wanted is None:
         wanted = (total is None or total > EMBEDDED_AT_A_TIME) and bool(sys.stderr) and sys.stderr.isatty()
-    if not wanted:
+    if not checks.flag("progress", wanted):
         yield source
         return
     from tqdm import tqdm

@@ -1,9 +1,11 @@
 """Text to vectors."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from plait.errors import InvalidInput, shown
 
 if TYPE_CHECKING:
     from plait.models.onnx import OnnxEmbedder
@@ -19,7 +21,10 @@ def resolve(name: str) -> str:
     """The name under which a collection remembers a model."""
     if name in ALIASES:
         return DEFAULT_MODEL
-    return str(folder.resolve()) if name and (folder := Path(name).expanduser()).is_dir() else name
+    if not name or "\0" in name:
+        raise InvalidInput(f"embedder must be a model's name or folder, not {shown(name)}")
+    folder = os.path.expanduser(name)
+    return os.path.realpath(folder) if name.startswith((".", "~")) or os.path.isdir(folder) else name
 
 
 def load(name: str) -> "OnnxEmbedder":
@@ -37,6 +42,7 @@ def _load(name: str) -> "OnnxEmbedder":
 
 def as_function(embedder: object) -> Embed | None:
     """What turns texts into vectors, in a function or in an object of the usual libraries."""
-    methods: Sequence[Any] = [getattr(embedder, name, None) for name in ("embed", "embed_documents", "encode")]
-    usable = not isinstance(embedder, str | bytes | type)
-    return next((method for method in [*methods, embedder] if callable(method)), None) if usable else None
+    if isinstance(embedder, str | bytes | type):
+        return None
+    methods: list[Any] = [*(getattr(embedder, name, None) for name in ("embed", "embed_documents", "encode")), embedder]
+    return next(filter(callable, methods), None)

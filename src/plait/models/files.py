@@ -1,9 +1,10 @@
 """Find a model's files in a folder, or fetch them from Hugging Face once."""
 
-import json
 import logging
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import msgspec
 
 from plait.errors import ModelError
 
@@ -16,6 +17,13 @@ class ModelFiles(NamedTuple):
     tokenizer: Path
     max_tokens: int = DEFAULT_MAX_TOKENS
     first_token_pooling: bool = False
+
+
+class _Settings(msgspec.Struct):
+    """What plait reads from the settings files of sentence-transformers."""
+
+    max_seq_length: int | None = None
+    pooling_mode_cls_token: bool = False
 
 
 def find_model(name: str) -> ModelFiles:
@@ -52,10 +60,13 @@ def _in_folder(folder: Path, networks: tuple[str, ...]) -> ModelFiles:
     network = next((folder / name for name in networks if (folder / name).is_file()), None)
     if network is None or not (folder / "tokenizer.json").is_file():
         raise ModelError(f"{folder} must hold tokenizer.json and {' or '.join(networks[:2])}")
-    max_tokens = _settings(folder / "sentence_bert_config.json").get("max_seq_length") or DEFAULT_MAX_TOKENS
-    first_token = _settings(folder / "1_Pooling/config.json").get("pooling_mode_cls_token", False)
+    max_tokens = _settings(folder / "sentence_bert_config.json").max_seq_length or DEFAULT_MAX_TOKENS
+    first_token = _settings(folder / "1_Pooling/config.json").pooling_mode_cls_token
     return ModelFiles(network, folder / "tokenizer.json", max_tokens, first_token)
 
 
-def _settings(path: Path) -> dict[str, Any]:
-    return json.loads(path.read_bytes()) if path.is_file() else {}  # type: ignore[no-any-return]
+def _settings(path: Path) -> _Settings:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=_Settings) if path.is_file() else _Settings()
+    except (OSError, ValueError, msgspec.DecodeError) as error:
+        raise ModelError(f"cannot read {path}: {error}") from None

@@ -1,5 +1,7 @@
 """Check a filter against a collection's fields."""
 
+from contextlib import suppress
+
 import msgspec
 
 from plait.errors import InvalidInput, shown, unknown
@@ -26,7 +28,7 @@ def bind(where: object, schema: Schema) -> Filter:
         raise InvalidInput(f'expected a filter such as plait.F("year") > 2020, not {shown(where)}')
     kind = _kind_at(where.path, schema)
     if kind is None:
-        return where
+        return where if where.operator == "like" else _with_dates(where)
     if where.operator == "like" and OPERAND_KINDS.get(kind) != "string":
         raise InvalidInput(f"field {where.path!r} holds {kind} values, and like needs text")
     return Test(where.path, where.operator, tuple(_convert(where.path, kind, o) for o in where.operands))
@@ -42,6 +44,16 @@ def _kind_at(path: str, schema: Schema) -> str | None:
     if schema.fields and not any(path.startswith(parent + ".") for parent in parents):
         raise InvalidInput(unknown("field", path, ["id", *schema.fields]))
     return None
+
+
+def _with_dates(test: Test) -> Test:
+    """Where any kind may be found, text such as 2024-12-31 is compared with dates as well as with text."""
+    dates: list[Operand] = []
+    for given, value in test.operands:
+        if given == "string":
+            with suppress(ValueError):
+                dates.append(("time", instant(value)))
+    return Test(test.path, test.operator, (*test.operands, *dates))
 
 
 def _convert(path: str, kind: str, operand: Operand) -> Operand:

@@ -78,7 +78,7 @@ def _encode(kind: str, docs: np.ndarray, values: list[Any], doc_count: int) -> d
     positions = dict(zip(distinct, range(len(distinct)), strict=True))
     codes = np.fromiter(map(positions.__getitem__, values), np.min_scalar_type(len(distinct)), len(values))
     stored = pack_strings(distinct) if kind == "string" else np.array(distinct, float if kind == "float" else np.int64)
-    if 4 * len(docs) < doc_count or (docs[1:] == docs[:-1]).any():
+    if 4 * len(docs) < doc_count or np.bincount(docs).max() > 1:
         return {"values": stored, "count": len(distinct), "codes": codes, "docs": docs}
     by_doc = np.full(doc_count, len(distinct), codes.dtype)  # one past the last value stands for none
     by_doc[docs] = codes

@@ -1,7 +1,7 @@
 """`F("year") > 2020` and the like, as plain hashable data."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import date
 from numbers import Integral, Real
 from typing import Any, NoReturn
@@ -9,7 +9,7 @@ from uuid import UUID
 
 import msgspec
 
-from plait.checks import is_unicode
+from plait.checks import is_several, is_unicode
 from plait.errors import InvalidInput, shown
 from plait.limits import MAX_FILTER_DEPTH
 from plait.values import instant
@@ -25,6 +25,14 @@ def _no_truth_value(_: object) -> NoReturn:
     )
 
 
+def _from_numpy(value: Any) -> Any:
+    """A NumPy scalar as a built-in type. Times in nanoseconds would otherwise come out as ints."""
+    if getattr(value, "shape", None) != () or not hasattr(value, "dtype"):
+        return value
+    kind = getattr(value.dtype, "kind", None)
+    return (value.astype(f"{kind}8[us]") if kind in ("M", "m") else value).item()
+
+
 class Filter(msgspec.Struct, frozen=True, cache_hash=True):
     """A condition on objects. Combine filters with `&`, `|` and `~`."""
 
@@ -35,6 +43,8 @@ class Filter(msgspec.Struct, frozen=True, cache_hash=True):
 
     def __or__(self, other: "Filter") -> "Filter":
         return combine("or", [self, other])
+
+    __rand__, __ror__ = __and__, __or__
 
     def __invert__(self) -> "Filter":
         return combine("not", [self])
@@ -100,10 +110,10 @@ class F:
     def __ge__(self, value: object) -> Filter:
         return self._test(">=", value)
 
-    def __and__(self, _: object) -> NoReturn:
+    def __and__(self, *_: object) -> NoReturn:
         raise InvalidInput(f"put each comparison in parentheses, as in ({self!r} > 1) & ({self!r} < 5)")
 
-    __rand__ = __or__ = __ror__ = __and__
+    __rand__ = __or__ = __ror__ = __invert__ = __and__
 
     def any_of(self, values: Iterable[object]) -> Filter:
         items = self._items(values)
@@ -124,27 +134,26 @@ class F:
         return ~self._test("exists")
 
     def _items(self, values: object) -> list[object]:
-        if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        if not (is_several(values) or isinstance(values, Mapping)):
             raise InvalidInput(f"{self!r} needs a list of values here, not {shown(values)}")
         return list(values)
 
     def _test(self, operator: str, *values: object) -> Filter:
         return Test(self.path, operator, tuple(map(self._operand, values)))
 
-    def _operand(self, value: Any) -> Operand:
-        if isinstance(value, str | UUID) and is_unicode(
-            text := "".join(value) if isinstance(value, str) else str(value)
-        ):
-            return "string", text
+    def _operand(self, given: object) -> Operand:
+        value = _from_numpy(given)
+        if isinstance(value, UUID):
+            return "string", str(value)
+        if isinstance(value, str) and is_unicode(value):
+            return "string", "".join(value)  # the text itself, where `str` of an Enum would give its name
         if isinstance(value, bool):
             return "bool", value
         if isinstance(value, int | Integral):
             return "number", int(value)
         if isinstance(value, Real) and not math.isnan(value):
             return "number", float(value)
-        if isinstance(value, date):
+        if isinstance(value, date) and value == value:  # pandas' NaT is a date unequal to itself
             return "time", instant(value)
-        if getattr(value, "shape", None) == () and type(item := value.item()) is not type(value):  # a NumPy scalar
-            return self._operand(item)
         hint = "; for several values use any_of or all_of" if isinstance(value, list | tuple | set) else ""
-        raise InvalidInput(f"{self!r} cannot be compared with {shown(value)}{hint}")
+        raise InvalidInput(f"{self!r} cannot be compared with {shown(given)}{hint}")

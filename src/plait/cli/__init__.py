@@ -2,7 +2,7 @@
 
 import io
 import sys
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -11,7 +11,20 @@ from plait.cli import demo, maintenance, searching, transfer
 from plait.cli.display import complain
 
 
+def _refuse_usage(error: click.UsageError, context: click.Context) -> NoReturn:
+    complain(f"{error.format_message()} See `{(error.ctx or context).command_path} --help`.")
+    context.exit(2)
+
+
 class Commands(click.Group):
+    def parse_args(self, context: click.Context, arguments: list[str]) -> list[str]:
+        try:
+            return super().parse_args(context, arguments)
+        except click.exceptions.NoArgsIsHelpError:
+            raise
+        except click.UsageError as error:
+            _refuse_usage(error, context)
+
     def invoke(self, context: click.Context) -> Any:
         try:
             return super().invoke(context)
@@ -22,8 +35,7 @@ class Commands(click.Group):
         except MemoryError:
             complain("out of memory")
         except click.UsageError as error:
-            complain(f"{error.format_message()} See `{(error.ctx or context).command_path} --help`.")
-            context.exit(2)
+            _refuse_usage(error, context)
         except KeyboardInterrupt:
             complain("interrupted")
             context.exit(130)

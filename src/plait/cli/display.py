@@ -40,6 +40,12 @@ def size(count: float) -> str:
     return f"{count / 1000**unit:.{1 if unit else 0}f} {['B', 'kB', 'MB', 'GB', 'TB'][unit]}"
 
 
+def show_json(value: object) -> None:
+    from plait.ingest.json_files import json_line
+
+    click.echo(json_line(value), nl=False)
+
+
 def show_hit(rank: int, hit: "plait.Hit") -> None:
     width = max(40, min(shutil.get_terminal_size().columns, 120))
     click.echo(

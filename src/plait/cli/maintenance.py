@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 
-from plait.cli.display import complain, counted, inert, note, size
+from plait.cli.display import complain, counted, inert, note, show_json, size
 from plait.cli.options import db_option, open_existing
 
 every_collection_option = click.option(
@@ -24,7 +23,10 @@ def info(as_json: bool, db: Path, name: str | None) -> None:
     with open_existing(db) as database:
         described = [database[each].info() for each in (database.names() if name is None else [name])]
     for facts in described:
-        click.echo(msgspec.json.encode(facts) if as_json else inert(_describe(facts)))
+        if as_json:
+            show_json(facts)
+        else:
+            click.echo(inert(_describe(facts)))
     if not described:
         note(f"{db} has no collections")
 

@@ -51,6 +51,7 @@ def open_existing(path: Path, read_only: bool = False) -> "plait.Database":
 @contextmanager
 def existing_collection(path: Path, name: str | None) -> "Iterator[plait.Collection]":
     with open_existing(path) as db:
-        if name is None and (name := default_name(names := db.names())) not in names:
+        names = db.names()
+        if name is None and default_name(names) not in names:
             raise plait.NotFound(f"choose a collection with -c: {', '.join(names)}" if names else f"{path} is empty")
-        yield db[name]
+        yield db[default_name(names) if name is None else name]

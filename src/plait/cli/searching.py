@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import click
-import msgspec
 
 import plait
-from plait.cli.display import counted, note, show_hit, show_table
+from plait.cli.display import counted, note, show_hit, show_json, show_table
 from plait.cli.options import collection_option, db_option, existing_collection, where_option
 
 ALGORITHMS = ("exhaustive", "wand", "blockmax-wand", "maxscore")
@@ -58,7 +57,7 @@ def search(
     for rank, hit in enumerate(hits, page["offset"] + 1):
         if as_json:
             explained = {"explanation": hit.explanation} if hit.explanation else {}
-            click.echo(msgspec.json.encode({"id": hit.id, "score": hit.score, "data": hit.data, **explained}))
+            show_json({"id": hit.id, "score": hit.score, "data": hit.data, **explained})
         else:
             show_hit(rank, hit)
     if not hits and not as_json:

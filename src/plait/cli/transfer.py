@@ -44,10 +44,8 @@ def index(paths: tuple[Path, ...], no_embed: bool, vector_field: str | None, db:
                 complain(f"{error}. Nothing from this file was stored.")
                 failures += 1
         if ids:
-            collection = database[name]
-            note(
-                f"indexed {counted(len(ids), 'object')} in {time.monotonic() - started:.1f} s; {name!r} holds {len(collection):,}"
-            )
+            collection, seconds = database[name], time.monotonic() - started
+            note(f"indexed {counted(len(ids), 'object')} in {seconds:.1f} s; {name!r} holds {len(collection):,}")
             if repeats := len(ids) - len(set(ids)):
                 note(f"{counted(repeats, 'object')} had the id of an earlier one, and replaced it")
             if not (no_embed or collection.schema.embedder or collection.schema.width):

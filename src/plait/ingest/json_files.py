@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,15 +21,17 @@ from plait.limits import MAX_NESTING, MAX_OBJECT_BYTES
 from plait.values import Object
 
 MAX_LINE = 8 * MAX_OBJECT_BYTES  # an escape takes up to six characters for a byte
+NEARBY = 20  # characters shown on each side of a fault
+UNESCAPED_CONTROL = re.compile(rb"\xc2[\x80-\x9f]|\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]")  # C1 and bidi, in UTF-8
 
 
 @contextmanager
 def _text_of(path: Path) -> Iterator[TextIO]:
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as raw:
-            yield io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)))  # type: ignore[type-var]
+            yield io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)))
     except UnicodeDecodeError as error:
-        near = error.object[max(0, error.start - 20) : error.end + 20].decode(error.encoding, "replace")
+        near = error.object[max(0, error.start - NEARBY) : error.end + NEARBY].decode(error.encoding, "replace")
         raise InvalidInput(f"it is not {error.encoding.upper()} text, near {near!r}; save it as UTF-8") from None
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InvalidInput(f"it is not a whole gzip file ({error})") from None
@@ -39,7 +42,8 @@ def _parse(text: str, first_line: int) -> Any:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1}, column {error.colno}"
-        raise InvalidInput(f"{place}: not valid JSON ({error.msg.removesuffix(' at')})") from None
+        near = " ".join(text[max(0, error.pos - NEARBY) : error.pos + NEARBY].split())
+        raise InvalidInput(f"{place}: not valid JSON ({error.msg.removesuffix(' at')}), near {near!r}") from None
     except RecursionError:
         raise InvalidInput(f"from line {first_line}: nested more than {MAX_NESTING} deep") from None
     except ValueError as error:
@@ -92,6 +96,12 @@ def _unwrapped(whole: Any) -> list[Any]:
     return [whole]
 
 
+def json_line(value: object) -> bytes:
+    """Safe to show in a terminal: the controls that JSON would let through are escaped too."""
+    line = msgspec.json.encode(value) + b"\n"
+    return line if line.isascii() else UNESCAPED_CONTROL.sub(lambda m: b"\\u%04x" % ord(m[0].decode()), line)
+
+
 def write_json_lines(file: IO[bytes], items: Iterator[tuple[Object, np.ndarray | None]], schema: Object) -> int:
     count = 0
     for count, (data, vector) in enumerate(items, 1):
@@ -99,5 +109,5 @@ def write_json_lines(file: IO[bytes], items: Iterator[tuple[Object, np.ndarray |
         if count == 1:
             notes["schema"] = schema
         fields[VECTOR] = None if vector is None else vector.tolist()
-        file.write(msgspec.json.encode({**fields, NOTES: notes} if notes else fields) + b"\n")
+        file.write(json_line({**fields, NOTES: notes} if notes else fields))
     return count

@@ -12,7 +12,8 @@ MODULES = """
     dataclasses datetime decimal difflib enum filecmp fnmatch fractions functools getpass glob gzip hashlib heapq hmac
     html http.client inspect io ipaddress itertools json logging math operator os os.path pathlib pickle platform pprint
     queue random re secrets shlex shutil signal socket sqlite3 statistics string struct subprocess sys tarfile tempfile
-    textwrap threading time timeit traceback typing unicodedata urllib.parse urllib.request uuid warnings weakref zipfile
+    textwrap threading time timeit traceback typing unicodedata urllib.parse urllib.request uuid warnings weakref
+    zipfile
 """.split()
 FEWEST_WORDS, PASSAGE_WORDS = 6, 80
 

@@ -1,0 +1,99 @@
+"""`plait index`."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+import plait
+
+OBJECTS = [{"id": "a", "text": "Crème\u2028brûlée", "n": 2**53 + 1}, {"id": "b", "text": "elm", "n": 1.5}]
+ARRAY = json.dumps(OBJECTS, ensure_ascii=False, indent=2)
+LINES = "".join(json.dumps(data, ensure_ascii=False) + "\n" for data in OBJECTS)
+
+
+def stored():
+    with plait.open("plait-data") as db:
+        return [data for name in db.names() for data in db[name].scan()]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("array.json", ARRAY.encode()),
+        ("wrapped.json", json.dumps({"rows": OBJECTS}).encode()),
+        ("lines.json", LINES.encode()),
+        ("array.jsonl", ARRAY.encode()),
+        ("UNENDED.NDJSON", LINES.rstrip().encode()),
+        ("windows.jsonl", LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig")),
+        ("powershell.json", ARRAY.encode("utf-16")),
+        ("packed.jsonl.gz", gzip.compress(LINES.encode())),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_forms_of_json(cli, name, content):
+    Path(name).write_bytes(content)
+    result = cli("index", name, "--no-embed")
+    assert (result.stdout, stored()) == ("", OBJECTS)
+    assert "2 objects" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        (LINES.encode() + b'{"id": "c", "te', "line 3"),
+        (LINES.encode() + b'{"id": "c", "n": "many"}', "line 3: object 'c': field 'n'"),
+        (LINES.encode() + b'{"id": "c", "n": NaN}', "line 3"),
+        (b"// exported today\n" + LINES.encode(), "near '// exported today"),
+        (b'[{"id": "a"},\n]', """near '[{"id": "a"}, ]'"""),
+        (LINES.encode() + b"[1]", "line 3"),
+        (LINES.encode() + b'{"n": 1, "n": 2}', "'n' appears twice"),
+        (LINES.encode() + b'{"_vector": [1]}', "_vector"),
+        (LINES.encode() + b'{"text": "\\ud800"}', "surrogate"),
+        (LINES.encode("cp1252", "ignore"), "UTF-8"),
+        (b'{"count": 1, "rows": [{"id": "a"}]}', "'rows'"),
+        (b'{"text": "elm", "_plait": {"schema": 5}}', "settings"),
+        (b'{"text": "elm", "_plait": {"dates": [["text"]]}}', "_plait"),
+        (b"[" * 100_000, "nested"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_named_and_leaves_nothing(cli, content, named):
+    Path("bad.jsonl").write_bytes(content)
+    (message,) = cli("index", "bad.jsonl", "--no-embed", status=1).stderr.splitlines()
+    assert "bad.jsonl" in message and named in message
+    with plait.open("plait-data") as db:
+        assert db.names() == []
+
+
+@pytest.mark.parametrize("name", ["bad.jsonl.gz", "bad.parquet"])
+def test_other_files_are_indexed_despite_a_bad_one(cli, name):
+    Path("files/.hidden").mkdir(parents=True)
+    Path("files", name).write_bytes(gzip.compress(LINES.encode())[:-12])
+    Path("files/good.json").write_text(ARRAY, "utf-8")
+    Path("files/.hidden/other.json").write_text('{"id": "hidden"}')
+    assert name in cli("index", "files", "--no-embed", status=1).stderr
+    assert stored() == OBJECTS
+
+
+def test_indexing_again_replaces_objects_that_have_no_id(cli):
+    Path("a.jsonl").write_text('{"text": "elm"}\n{"text": "elm"}\n{"text": "oak"}\n')
+    for _ in range(2):
+        cli("index", "a.jsonl", "--no-embed")
+    assert [data["text"] for data in stored()] == ["elm", "elm", "oak"]
+
+
+def test_repeated_ids_are_reported(cli):
+    Path("a.jsonl").write_text('{"id": 1, "text": "elm"}\n{"id": "1", "text": "oak"}\n')
+    assert "1 object had the id of an earlier one" in cli("index", "a.jsonl", "--no-embed").stderr
+    assert stored() == [{"id": "1", "text": "oak"}]
+
+
+def test_vectors_from_a_field(cli):
+    Path("a.jsonl").write_text('{"id": "a", "text": "elm", "v": [1, 0]}\n{"id": "b", "v": [0, 1]}\n{"id": "c"}\n')
+    assert "'w'" in cli("index", "a.jsonl", "--vector-field", "w", status=1).stderr
+    cli("index", "a.jsonl", "--vector-field", "v")
+    with plait.open("plait-data") as db:
+        assert [hit.data for hit in db["docs"].nearest([0, 1])] == [{"id": "b"}, {"id": "a", "text": "elm"}]
+    assert "keyword search" in cli("search", "elm").stderr

@@ -88,6 +88,7 @@ def test_algorithms_match_the_oracle(make, separate_segments, block_size, declar
         search |= {"where": oracle.as_filter(where), "select": ()}
         everything = collection.keyword(**search, algorithm="exhaustive", limit=1000)
         oracle.assert_ranking(everything, scores, 1000)
+        assert everything.stats.blocks * block_size >= everything.stats.postings
         for limit in (1, 3, 10, 40):
             for algorithm in (*ALGORITHMS, "auto"):
                 hits = collection.keyword(**search, algorithm=algorithm, limit=limit)

@@ -124,6 +124,29 @@ def test_copies_of_a_few_vectors(make, distance):
     assert [int(key) % 3 for key in set(ids(hits))] == [1] * 150
 
 
+@pytest.mark.parametrize("distance", ["cosine", "dot", "l2-squared"])
+@pytest.mark.parametrize(
+    "awkward",
+    [
+        pytest.param(lambda rng: rng.normal(size=(11_020, 1)), id="one dimension"),
+        pytest.param(lambda rng: rng.normal(size=(11_020, 16)) * 1e30, id="huge"),
+        pytest.param(lambda rng: rng.normal(size=(11_020, 16)) * 1e-30, id="tiny"),
+        pytest.param(lambda rng: np.vstack([np.full(32, 1e25), rng.normal(size=(11_019, 32))]), id="outlier"),
+        pytest.param(lambda rng: np.maximum(rng.random((11_020, 200)) - 0.97, np.eye(1, 200) / 1e5), id="sparse"),
+    ],
+)
+def test_recall_on_awkward_vectors(make, distance, awkward):
+    vectors, queries = np.split(awkward(np.random.default_rng(12)).astype(np.float32), [11_000])
+    collection = make([{"id": n} for n in range(len(vectors))], vectors, distance=distance)
+    truth = [true_distances(distance, vectors, query) for query in queries]
+    for limit in (10, 100):
+        close_enough = 0  # counted by distance, since many of these tie
+        for query, distances in zip(queries, truth, strict=True):
+            found = [int(hit.id) for hit in collection.nearest(query, limit=limit, select=())]
+            close_enough += np.sum(distances[found] <= np.sort(distances)[limit - 1])
+        assert close_enough >= 0.95 * limit * len(queries)
+
+
 def test_recall_over_several_segments_with_deletes(make, separate_segments):
     vectors, queries = np.split(clustered(np.random.default_rng(8), COUNT + QUERIES, 32).astype(np.float32), [COUNT])
     collection = make()

@@ -11,13 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from plait.errors import Busy, Damaged, Error, InvalidInput, StorageError
+from plait.storage.locks import try_lock
 
-BUSY_SLICE = 0.02  # seconds that SQLite waits at a time; between slices Ctrl-C works and waiters take turns
+BUSY_SLICE = 0.02  # seconds that SQLite waits at a time; between slices Ctrl-C works
+PAUSE = 0.0005
+QUEUE_FILE = "queue.lock"
 MAX_IDLE = 8
 WAL_LIMIT = 8 * 2**20
 FREE_PAGES_KEPT = 1024
 BULK_CACHE_KIB = 65536
-FORK_WAIT = 2.0
+FORK_WAITS = 0.02, 0.1, 0.4, 1.5  # seconds that each try gives other threads to finish with their connections
 DAMAGE_CODES = {
     sqlite3.SQLITE_CORRUPT,
     sqlite3.SQLITE_NOTADB,
@@ -26,9 +29,11 @@ DAMAGE_CODES = {
     sqlite3.SQLITE_MISMATCH,
     None,  # text that is not UTF-8
 }
-FAILURES = (sqlite3.DatabaseError, OSError)
+FAILURES = (sqlite3.DatabaseError, OSError, UnicodeDecodeError)  # the last when SQLite's message quotes damaged text
 
-Connection = sqlite3.Connection
+
+class Connection(sqlite3.Connection):
+    __slots__ = ("__weakref__",)
 
 
 def _code(error: Exception) -> int | None:
@@ -37,7 +42,7 @@ def _code(error: Exception) -> int | None:
 
 
 def translated(error: Exception, path: Path) -> Error:
-    if isinstance(error, sqlite3.DatabaseError) and _code(error) in DAMAGE_CODES:
+    if not isinstance(error, OSError) and _code(error) in DAMAGE_CODES:
         return Damaged(f"{path} is damaged ({error}). Restore it from a backup")
     return StorageError(
         f"cannot use {getattr(error, 'filename', None) or path}: {getattr(error, 'strerror', None) or error}"
@@ -70,8 +75,8 @@ class Pool:
         self.path, self.read_only, self.timeout = path, read_only, timeout
         self.closed = False
         self._idle: list[Connection] = []
-        self._lent: set[Connection] = set()
-        self._turn = threading.Lock()
+        self._connections = weakref.WeakSet[Connection]()  # all that are open; one lost to Ctrl-C closes by itself
+        self._turn, self._queue = threading.RLock(), path.with_name(QUEUE_FILE)
         self._frozen: tuple[int, int] | None = None  # the file's state, while it is read without locks
         _pools.add(self)
 
@@ -80,27 +85,28 @@ class Pool:
             self._frozen = None
             self._close_idle()
         try:
-            connection = self._idle.pop()
-            self._lent.add(connection)
+            return self._idle.pop()
         except IndexError:
-            with _fork_gate:
-                connection = self._connect()
-                self._lent.add(connection)
+            pass
+        with _fork_gate:
+            self._connections.add(connection := self._connect())
         return connection
 
     def give_back(self, connection: Connection) -> None:
         """End any transaction that is open on the connection, without committing it."""
-        keep = not (self.closed or _forking or self._frozen) and len(self._idle) < MAX_IDLE
         try:
             if connection.in_transaction:
                 connection.execute("ROLLBACK")
-        except sqlite3.Error:
-            keep = False
-        if keep:
-            self._idle.append(connection)
-        else:
-            connection.close()
-        self._lent.discard(connection)
+        except BaseException as error:
+            self._discard(connection)  # which also lets go of its locks
+            if isinstance(error, sqlite3.Error):
+                return
+            raise
+        self._idle.append(connection)
+        if self.closed or _forking or self._frozen:  # asked last, so that `close` misses none
+            self._close_idle()
+        elif len(self._idle) > MAX_IDLE:
+            self._close_idle(MAX_IDLE)
 
     def patiently(self, connection: Connection, sql: str, arguments: Any = (), since: float = 0) -> sqlite3.Cursor:
         """Run a statement that may have to wait for a lock."""
@@ -110,10 +116,7 @@ class Pool:
             except sqlite3.OperationalError as error:
                 if _code(error) != sqlite3.SQLITE_BUSY:
                     raise
-            since = since or time.monotonic()
-            if time.monotonic() - since > self.timeout:
-                raise self._busy()
-            time.sleep(0.0005)  # SQLite does not wait where that could deadlock
+            self._pause(since := since or time.monotonic())  # SQLite does not wait where that could deadlock
 
     @contextmanager
     def lent(self) -> Iterator[Connection]:
@@ -136,25 +139,34 @@ class Pool:
         """A transaction that is on disk when the block ends, unless the block raises."""
         self.require_writable()
         since = time.monotonic()
-        if not self._turn.acquire(timeout=self.timeout):
-            raise self._busy()
-        try:
+        try:  # from before the lock is taken, as Ctrl-C may come just after
+            if not self._turn.acquire(timeout=self.timeout):
+                raise self._busy()
             with self.lent() as connection:
-                self.patiently(connection, "BEGIN IMMEDIATE", since=since)
+                self._in_turn(connection, "BEGIN IMMEDIATE", since)
                 yield connection
                 connection.execute("COMMIT")
         finally:
-            self._turn.release()
+            try:  # noqa: SIM105 - a call to `suppress` could itself be interrupted
+                self._turn.release()
+            except RuntimeError:  # an RLock knows when this thread does not hold it
+                pass
 
     def release_space(self, thorough: bool = False, rewrite: bool = False) -> None:
         """Shrink the file and its log, as far as other users allow. It changes no data, so failure is no matter."""
         with suppress(Error), self.lent() as connection:
             if rewrite:
-                self.patiently(connection, "VACUUM")
+                self._in_turn(connection, "VACUUM", time.monotonic())
             elif connection.execute("PRAGMA freelist_count").fetchone()[0] > (0 if thorough else FREE_PAGES_KEPT):
-                self.patiently(connection, "BEGIN IMMEDIATE")  # wait for a turn
-                connection.executescript("PRAGMA incremental_vacuum")  # `execute` would stop after one page
-            if thorough or Path(f"{self.path}-wal").stat().st_size > WAL_LIMIT:
+                self._in_turn(connection, "BEGIN IMMEDIATE", time.monotonic())
+                # `execute` would stop after one page. A script first commits, so it may lose its turn again.
+                connection.executescript("PRAGMA incremental_vacuum")
+        self.release_log(0 if thorough else WAL_LIMIT)
+
+    def release_log(self, above: int = 0) -> None:
+        """Empty the log if it is larger than so many bytes, and if no one is using it."""
+        with suppress(Error), self.lent() as connection:
+            if Path(f"{self.path}-wal").stat().st_size > above:
                 connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
 
     def require_writable(self) -> None:
@@ -165,10 +177,32 @@ class Pool:
         self.closed = True
         self._close_idle()
 
-    def _close_idle(self) -> None:
-        idle, self._idle = self._idle, []
-        while idle:
-            idle.pop().close()
+    def _close_idle(self, keep: int = 0) -> None:
+        with suppress(IndexError):  # another thread took the last
+            while len(self._idle) > keep:
+                self._discard(self._idle.pop())
+
+    def _discard(self, connection: Connection) -> None:
+        connection.close()
+        self._connections.discard(connection)
+
+    def _in_turn(self, connection: Connection, sql: str, since: float) -> None:
+        """Run a statement that takes the write lock.
+
+        SQLite's waiters only poll, so a process that writes without a pause would keep the lock. Here
+        it must first pass the queue file, which is held by whoever is next.
+        """
+        while True:
+            with try_lock(self._queue, keep_file=True) as is_next:
+                if is_next:
+                    self.patiently(connection, sql, since=since)
+                    return
+            self._pause(since)
+
+    def _pause(self, since: float) -> None:
+        if time.monotonic() - since > self.timeout:
+            raise self._busy()
+        time.sleep(PAUSE)
 
     def _busy(self) -> Busy:
         return Busy(f"{self.path.parent} is locked by another writer, still, after {self.timeout:g} s")
@@ -193,7 +227,9 @@ class Pool:
 
     def _open(self, options: str) -> Connection:
         uri = f"{self.path.as_uri()}?{options}"
-        connection = sqlite3.connect(uri, BUSY_SLICE, uri=True, isolation_level=None, check_same_thread=False)
+        connection = sqlite3.connect(
+            uri, BUSY_SLICE, uri=True, isolation_level=None, check_same_thread=False, factory=Connection
+        )
         try:
             for setting in ("synchronous = FULL", "fullfsync = ON", f"journal_size_limit = {WAL_LIMIT}"):
                 self.patiently(connection, f"PRAGMA {setting}").close()
@@ -212,15 +248,30 @@ _unsafe_paths: set[Path] = set()
 _inherited: list[Connection] = []
 
 
+def _all_closed(patience: float) -> bool:
+    deadline = time.monotonic() + patience
+    for pool in list(_pools):
+        pool._close_idle()
+        while pool._connections and time.monotonic() < deadline:
+            time.sleep(PAUSE)
+            pool._close_idle()
+    return not any(pool._connections for pool in list(_pools))
+
+
 def _before_fork() -> None:
     global _forking
     _fork_gate.acquire()
-    _forking, deadline = True, time.monotonic() + FORK_WAIT
-    for pool in list(_pools):
-        pool._close_idle()
-        while pool._lent and time.monotonic() < deadline:
-            time.sleep(0.001)
-        pool._close_idle()
+    _forking = True
+    for patience in FORK_WAITS:
+        if _all_closed(patience):
+            return
+        _fork_gate.release()  # a thread may need a second connection before it can give back its first
+        try:
+            time.sleep(PAUSE)
+        finally:
+            _fork_gate.acquire()
+            _forking = True
+    _all_closed(0)
 
 
 def _after_fork() -> None:
@@ -231,10 +282,11 @@ def _after_fork() -> None:
 
 def _in_child() -> None:
     for pool in _pools:
-        pool._turn = threading.Lock()
-        if pool._lent:
+        pool._turn = threading.RLock()
+        if pool._connections:
             _unsafe_paths.add(pool.path)
-            _inherited.extend(pool._lent)  # never to be closed
+            _inherited.extend(pool._connections)  # never to be used or closed
+            pool._idle.clear()
     _after_fork()
 
 

@@ -2,35 +2,21 @@
 
 import os
 import uuid
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
 
-from plait.errors import StorageError
+from plait.errors import Error, StorageError
 from plait.schema import Schema
 from plait.storage.builder import SegmentBuilder
-from plait.storage.connections import Pool
+from plait.storage.connections import Pool, storage_errors
 from plait.storage.container import write_tree
+from plait.storage.locks import try_lock
 from plait.storage.segment import INDEX_FORMAT, VECTORS_FORMAT
-from plait.storage.tables import INDEX_SUFFIX, VECTORS_SUFFIX, Span, segment_names
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+from plait.storage.tables import FORMAT, INDEX_SUFFIX, VECTORS_SUFFIX, Span, segment_names
 
 LOCK_SUFFIX = ".lock"
 FAMILY_LENGTH = 24  # a segment's name is its family's random name, then a count
-
-
-def try_lock(path: Path) -> "BaseFileLock | None":
-    """A lock that the system drops when its process dies, or None if someone holds it."""
-    from filelock import FileLock, Timeout  # slow to import, and searches never need it
-
-    lock = FileLock(path, thread_local=False)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        return None
-    return lock
 
 
 def sync_folder(folder: Path) -> None:
@@ -49,28 +35,21 @@ def _remove(paths: list[Path]) -> None:
 
 
 class Drafts:
-    """The segments of one write or merge, covering consecutive rows. A lock keeps `sweep` off their files."""
+    """The segments of one write or merge, covering consecutive rows. Get one from `drafting`."""
 
     def __init__(self, folder: Path, schema: Schema, first_row: int) -> None:
-        self._folder, self._schema, self._family = folder, schema, uuid.uuid4().hex[-FAMILY_LENGTH:]
+        self._folder, self._schema, self.family = folder, schema, uuid.uuid4().hex[-FAMILY_LENGTH:]
         self._files, self._paths = ExitStack(), list[Path]()
         self._builder: SegmentBuilder | None = None
-        self._may_be_named = False
+        self.may_be_named = False
         self.first_row = first_row  # of the segment being built
         self.spans: list[Span] = []
 
-    def __enter__(self) -> Self:
-        self._lock = try_lock(self._folder / (self._family + LOCK_SUFFIX))
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         with suppress(OSError):
             self._files.close()
-        if not self._may_be_named:
+        if not self.may_be_named:
             _remove(self._paths)
-        if self._lock:
-            self._lock.release()
-        _remove([self._folder / (self._family + LOCK_SUFFIX)])
 
     def builder_for(self, row: int) -> SegmentBuilder:
         """The builder that takes the rows from `row` on."""
@@ -102,14 +81,41 @@ class Drafts:
         """Call last before the commit. Even one that fails may reach the disk, so the files then stay."""
         if missing := [path for path in self._paths if not path.exists()]:
             raise StorageError(f"{missing[0]} was removed while it was being written; nothing was stored")
-        self._may_be_named = True
+        self.may_be_named = True
 
     def _name(self) -> str:
-        return f"{self._family}{len(self.spans)}"
+        return f"{self.family}{len(self.spans)}"
 
     def _new_path(self, suffix: str) -> Path:
         self._paths.append(self._folder / (self._name() + suffix))
         return self._paths[-1]
+
+
+@contextmanager
+def drafting(pool: Pool, folder: Path, schema: Schema, first_row: int) -> Iterator[Drafts]:
+    """Drafts under a lock that keeps `sweep` off their files. A failure gives back the disk space that it took."""
+    drafts = Drafts(folder, schema, first_row)
+    try:
+        with ExitStack() as stack:
+            with storage_errors(folder):
+                while not stack.enter_context(try_lock(folder / (drafts.family + LOCK_SUFFIX))):
+                    pass  # a sweep took the new file for one left behind
+            stack.callback(drafts.close)
+            yield drafts
+    except BaseException:
+        pool.release_log()
+        if drafts.may_be_named:
+            with suppress(Error):
+                tidy(pool, folder)
+        raise
+
+
+def tidy(pool: Pool, folder: Path) -> None:
+    """Sweep, after a commit that overwrites whatever a failed one may have left in the log."""
+    with pool.writing() as connection:
+        connection.execute(f"PRAGMA user_version = {FORMAT}")
+    with storage_errors(folder):
+        sweep(pool, folder)
 
 
 def sweep(pool: Pool, folder: Path) -> None:
@@ -118,15 +124,12 @@ def sweep(pool: Pool, folder: Path) -> None:
         named = segment_names(connection)
     families: dict[str, list[Path]] = {}
     for path in folder.iterdir():
-        ours = path.suffix in (INDEX_SUFFIX, VECTORS_SUFFIX, LOCK_SUFFIX) and len(path.stem) >= FAMILY_LENGTH
-        if ours and path.stem not in named:
+        is_segment = path.suffix in (INDEX_SUFFIX, VECTORS_SUFFIX) and len(path.stem) > FAMILY_LENGTH
+        if (is_segment and path.stem not in named) or path.suffix == LOCK_SUFFIX:
             families.setdefault(path.stem[:FAMILY_LENGTH], []).append(path)
     for family, paths in families.items():
-        if lock := try_lock(lock_path := folder / (family + LOCK_SUFFIX)):
-            try:
+        with try_lock(lock_path := folder / (family + LOCK_SUFFIX)) as abandoned:
+            if abandoned:
                 with pool.reading() as connection:  # its writer may have committed since the first look
                     named = segment_names(connection)
                 _remove([path for path in paths if path.stem not in named and path != lock_path])
-            finally:
-                lock.release()
-            _remove([lock_path])

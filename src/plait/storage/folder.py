@@ -4,11 +4,11 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from plait.errors import Damaged, InvalidInput, NotFound, StorageError
+from plait.errors import Damaged, Error, InvalidInput, NotFound, StorageError
 from plait.schema import Schema
 from plait.storage import tables
 from plait.storage.connections import Connection, Pool, storage_errors
-from plait.storage.drafts import sweep, sync_folder
+from plait.storage.drafts import sync_folder, tidy
 from plait.storage.store import Store
 
 DATABASE_FILE, SEGMENTS_FOLDER = "plait.db", "segments"
@@ -63,6 +63,7 @@ class Folder:
             raise StorageError(
                 f"{self.path} is in format {version}, and this plait reads up to format {tables.FORMAT}; upgrade plait"
             )
+        tables.verify_definitions(connection)
         return True
 
     def _create_catalog(self) -> None:
@@ -95,12 +96,13 @@ class Folder:
     def drop(self, store: Store, if_unused: bool) -> bool:
         store.merger.wait()
         with self.pool.writing() as connection:
-            if store.tables.state(connection).next_row > 1 and if_unused:
+            if if_unused and store.tables.state(connection).next_row > 1:
                 return False
             store.tables.drop(connection)
         store.forget()
         self._stores.pop(store.tables.number, None)
-        self._give_back_space(rewrite=False)
+        with suppress(Error):  # the collection is gone, whether or not its files are yet
+            self._give_back_space(rewrite=False)
         return True
 
     def compact(self, store: Store) -> None:
@@ -116,10 +118,7 @@ class Folder:
 
     def tidy(self) -> None:
         """Remove the files that no commit names."""
-        with self.pool.writing() as connection:
-            connection.execute(f"PRAGMA user_version = {tables.FORMAT}")  # a commit, as `sweep` requires
-        with storage_errors(self.segments):
-            sweep(self.pool, self.segments)
+        tidy(self.pool, self.segments)
 
     def close(self) -> None:
         stores = list(self._stores.values())

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from plait.errors import Busy, Damaged, Error, NotFound
 from plait.storage.connections import Connection, Pool, storage_errors
-from plait.storage.drafts import Drafts, sweep, try_lock
+from plait.storage.drafts import Drafts, drafting, sweep
+from plait.storage.locks import try_lock
 from plait.storage.merge_policy import Part, next_compaction, next_merge
 from plait.storage.segment import VectorData
 from plait.storage.sources import read_span
@@ -30,11 +31,13 @@ class Merger:
     def _reset(self) -> None:
         self._lock, self._one_at_a_time = threading.Lock(), threading.Lock()
         self._thread: threading.Thread | None = None
-        self._wanted = False
+        self._wanted, self._waiters = False, 0
 
     def wake(self) -> None:
         """Look for merges in the background."""
         with self._lock:
+            if self._waiters:  # or steady writes could keep them waiting for ever; a later one will ask again
+                return
             self._wanted = True
             if not (self._thread and self._thread.is_alive()):
                 thread = threading.Thread(target=self._run, name="plait-merge")
@@ -48,8 +51,15 @@ class Merger:
             self.wake()
 
     def wait(self) -> None:
-        if (thread := self._thread) and thread is not threading.current_thread():
-            thread.join()
+        """For the merges that have been asked for so far."""
+        with self._lock:
+            thread, self._waiters = self._thread, self._waiters + 1
+        try:
+            if thread and thread is not threading.current_thread():
+                thread.join()
+        finally:
+            with self._lock:
+                self._waiters -= 1
 
     def rebuild(self, span: Span) -> None:
         with self._one_at_a_time:
@@ -76,19 +86,18 @@ class Merger:
             except (NotFound, Busy):
                 pass  # dropped, or to be tried again after a later write
             except Error as error:
-                log.warning("plait: a merge of %r failed, and no data was changed: %s", self._tables.name, error)
+                if not self._pool.closed:
+                    log.warning("plait: a merge of %r failed, and no data was changed: %s", self._tables.name, error)
 
     def _merge_routinely(self) -> None:
         def choose(parts: Sequence[Part]) -> Sequence[Part]:
             return [part for part in parts if part.span.name in self._to_repair][:1] or next_merge(parts)
 
-        with self._one_at_a_time, storage_errors(self._folder):
-            if lock := try_lock(self._folder / f"merge-{self._tables.number}.lock"):  # else another process is at it
-                try:
-                    self._merge_while(choose)
-                    sweep(self._pool, self._folder)
-                finally:
-                    lock.release()
+        lock = try_lock(self._folder / f"merge-{self._tables.number}.lock")
+        with self._one_at_a_time, storage_errors(self._folder), lock as held:
+            if held:  # else another process is at it
+                self._merge_while(choose)
+                sweep(self._pool, self._folder)
 
     def _merge_while(self, choose: Policy, made: Callable[[list[Span]], None] = lambda _: None) -> None:
         """Run merges of the rows that exist now, until the policy finds none."""
@@ -108,17 +117,17 @@ class Merger:
         with self._pool.reading() as connection:
             state = tables.state(connection)
             spans = [span for span in tables.spans(connection, state.next_row) if span.first_row < before_row]
-            inputs = [part.span for part in choose([Part(s, tables.count_live(connection, s)) for s in spans])]
-            if not inputs:
+            parts = choose([Part(span, tables.count_live(connection, span)) for span in spans])
+            if not (inputs := [part.span for part in parts]):
                 return None
             try:
-                vector_files = [VectorData.open(self._folder, span) for span in inputs]
+                vector_files = [VectorData.open(self._folder, span) if live else None for span, live in parts]
             except Damaged:
                 connection.execute("ROLLBACK")
                 if self._unchanged(connection, inputs):
                     raise
                 return []
-            with Drafts(self._folder, state.schema, inputs[0].first_row) as drafts:
+            with drafting(self._pool, self._folder, state.schema, inputs[0].first_row) as drafts:
                 for span in inputs:
                     for batch in read_span(tables, connection, span, vector_files.pop(0)):
                         batch.add_to(drafts.builder_for(batch.rows[0]), state.schema, drafts.first_row)
@@ -147,8 +156,17 @@ class Merger:
 
 _mergers: "weakref.WeakSet[Merger]" = weakref.WeakSet()
 
-if hasattr(os, "register_at_fork"):  # a merge has a connection open, which must not cross a fork
-    os.register_at_fork(
-        before=lambda: [merger.wait() for merger in list(_mergers)],
-        after_in_child=lambda: [merger._reset() for merger in _mergers],
-    )
+
+def _before_fork() -> None:
+    """A merge has a connection open, which must not cross a fork."""
+    for merger in list(_mergers):
+        merger.wait()
+
+
+def _in_child() -> None:
+    for merger in _mergers:
+        merger._reset()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_in_child)

@@ -2,7 +2,7 @@
 
 import math
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
 from enum import Enum
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ import numpy as np
 import xxhash
 
 from plait import checks
-from plait.errors import Damaged, InvalidInput, shown
+from plait.errors import InvalidInput, shown
 from plait.limits import MAX_FIELDS, MAX_ID_BYTES, MAX_NESTING, MAX_OBJECT_BYTES, MAX_VECTOR_WIDTH
 from plait.schema import BOOL, DATETIME, NUMBER, OBJECT, UNSET, Field, Keyword, Schema, Text, kind_of
 from plait.values import Object, instant, leaves
@@ -38,18 +38,13 @@ def _read_date(code: int, text: memoryview) -> date:
 
 
 _encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(ext_hook=_read_date).decode
+decode_object: Callable[[bytes], Object] = msgspec.msgpack.Decoder(ext_hook=_read_date).decode
 checksum = xxhash.xxh32_intdigest
 
 
-def verified(stored: Any, expected: int, what: str) -> bytes:
-    if type(stored) is not bytes or checksum(stored) != expected:
-        raise Damaged(f"{what} is damaged: it fails its checksum. Restore the database from a backup")
-    return stored
-
-
-def decode_object(body: bytes, expected: int) -> Object:
-    return _decode(verified(body, expected, "a stored object"))  # type: ignore[no-any-return]
+def intact(stored: Any, expected: int, number: int) -> bool:
+    """Checksums are seeded with the number of the row, so that a value cannot pass for another's."""
+    return type(stored) is bytes and checksum(stored, number) == expected
 
 
 class Batch(NamedTuple):
@@ -133,7 +128,7 @@ class Checker:
         except (InvalidInput, UnicodeEncodeError) as error:
             cause = error if isinstance(error, InvalidInput) else "its text has a lone surrogate, so is not Unicode"
             raise InvalidInput(f"object {f'number {self.count}' if key is None else shown(key)}: {cause}") from None
-        return _decode(body) if dates else data, body
+        return decode_object(body) if dates else data, body
 
     def _check_field(self, name: str, value: Any, dates: list[Any]) -> Any:
         if name not in self.fields:

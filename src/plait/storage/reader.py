@@ -37,10 +37,8 @@ class Reader:
     def __enter__(self) -> "Reader":
         return self
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self._pool.give_back(self.connection)
-        if isinstance(error, FAILURES[0]):
-            raise translated(error, self._pool.path) from error
 
     def allowed(self, where: Filter | None) -> References:
         """For each segment, a bitmap of the live documents that pass, or None if all its documents do."""
@@ -63,7 +61,10 @@ class Reader:
         return [segment.span.first_row + segment.rows.item(doc) for segment, doc in located]
 
     def objects(self, rows: list[int]) -> list[Object]:
-        found = self._tables.objects_at(self.connection, rows)
+        try:
+            found = self._tables.objects_at(self.connection, rows)
+        except FAILURES as error:  # here and not on exit, where it could be an embedder's own error
+            raise translated(error, self._pool.path) from error
         if len(found) != len(rows):
             raise Damaged(f"the index of {self._tables.name!r} disagrees with its objects; run `plait check`")
         return [found[row] for row in rows]

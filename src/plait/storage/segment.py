@@ -10,7 +10,7 @@ import numpy as np
 
 from plait.analysis import get_analyzer
 from plait.analysis.analyzer import MAX_ANALYZERS
-from plait.errors import Damaged
+from plait.errors import Damaged, shown
 from plait.filters.expression import Filter
 from plait.keyword import structs as keyword
 from plait.keyword.dictionary import Dictionary
@@ -20,6 +20,7 @@ from plait.native.topk import Ids
 from plait.schema import Schema
 from plait.storage.container import Outdated, Tree, read_tree
 from plait.storage.tables import INDEX_SUFFIX, VECTORS_SUFFIX, Span
+from plait.values import Object
 from plait.vector import structs as vector
 from plait.vector.exact import describe
 
@@ -43,21 +44,24 @@ class VectorData:
         try:
             tree, payload = read_tree(path, VECTORS_FORMAT)
         except Damaged as error:
-            raise Damaged(f"{error}. It holds vectors, so restore it from a backup") from None
+            raise Damaged(f"{error}. It holds vectors, so restore a backup or add the objects again") from None
         if tree["name"] != span.name:
             raise Damaged(f"{path} belongs to another segment. Restore it from a backup")
         return cls(tree, payload, path)
 
-    def damaged(self) -> Damaged:
-        return Damaged(f"{self.source} is damaged: a vector fails its checksum. Restore it from a backup")
+    def damaged(self, key: str | None = None) -> Damaged:
+        if key is None:
+            return Damaged(f"{self.source} is damaged: a vector fails its checksum. `plait check` says whose it is")
+        remedy = "Add it again, delete it, or restore a backup"
+        return Damaged(f"the vector of object {shown(key)} in {self.source} is damaged. {remedy}")
 
-    def read(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Which of the rows have a vector, and those vectors."""
+    def read(self, rows: np.ndarray, objects: Sequence[Object] = ()) -> tuple[np.ndarray, np.ndarray]:
+        """Which of the rows have a vector, and those vectors. The rows' objects serve to name a damaged one."""
         numbers = np.minimum(np.searchsorted(self.rows, rows), len(self.rows) - 1)
         present = np.flatnonzero(self.rows[numbers] == rows)
         matrix = self.matrix[numbers[present]]
-        if (describe(matrix)[0] != self.checksums[numbers[present]]).any():
-            raise self.damaged()
+        if len(failed := present[describe(matrix)[0] != self.checksums[numbers[present]]]):
+            raise self.damaged(objects[failed[0]]["id"] if objects else None)
         return present, matrix
 
 
@@ -144,7 +148,7 @@ class LiveSegment:
     def rows(self, bitmap: np.ndarray | None) -> np.ndarray:
         """Of the documents in a bitmap, or of all, ascending."""
         rows = self.segment.rows
-        return np.sort(rows if bitmap is None else rows[set_bits(bitmap)]) + self.segment.span.first_row
+        return np.sort((rows if bitmap is None else rows[set_bits(bitmap)]) + self.segment.span.first_row)
 
     def _keyword_struct(self) -> keyword.Segment:
         return keyword.Segment(

@@ -109,6 +109,9 @@ class Loader:
         return vectors
 
     def _open(self, connection: Connection, state: State, span: Span) -> list[LiveSegment]:
+        deleted = self._tables.deleted_within(connection, span)
+        if len(deleted) == span.docs:  # its files are not needed, so damage to them is no matter
+            return []
         vectors = self.vector_file(span)
         try:
             segment = Segment.open(self._folder, span, vectors, state.schema)
@@ -119,4 +122,4 @@ class Loader:
             rebuilt = build_in_memory(self._tables, connection, state.schema, span, vectors)
             self._repair(span)
             return [LiveSegment(segment) for segment in rebuilt]
-        return [LiveSegment(segment).without(self._tables.deleted_within(connection, span))]
+        return [LiveSegment(segment).without(deleted)]

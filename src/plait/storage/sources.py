@@ -29,9 +29,9 @@ def read_span(tables: Tables, connection: Connection, span: Span, vectors: Vecto
 
     def batch(rows: list[int], objects: list[Object]) -> StoredBatch:
         if vectors:
-            present, matrix = vectors.read(np.array(rows) - span.first_row)
+            present, matrix = vectors.read(np.array(rows) - span.first_row, objects)
             return StoredBatch(rows, objects, present.tolist(), matrix)
-        found = tables.vectors_between(connection, rows[0], rows[-1])
+        found = {} if span.name else tables.vectors_at(connection, rows)
         with_vector = [at for at, row in enumerate(rows) if row in found]
         return StoredBatch(rows, objects, with_vector, np.array([found[rows[at]] for at in with_vector], np.float32))
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from plait.errors import NotFound, shown
 from plait.schema import Schema
-from plait.storage.connections import FAILURES, Connection, Pool, translated
+from plait.storage.connections import FAILURES, Connection, Pool, storage_errors, translated
 from plait.storage.merges import Merger
 from plait.storage.reader import Reader
 from plait.storage.snapshot import Loader, Replaced, Snapshot
-from plait.storage.tables import State, Tables, segment_names
+from plait.storage.tables import State, Tables
 from plait.values import Object
 
 
@@ -56,6 +56,8 @@ class Store:
                     latest = self._snapshot = self._loader.load(connection, latest)
                 except Replaced:
                     return None
+                finally:
+                    self._forget_if_closed()
             elif latest.version > version and self.state().version < latest.version:
                 self.forget()  # the file has gone back in time, as when a backup is put in its place
         return latest if latest.version == version else None
@@ -82,18 +84,27 @@ class Store:
                 row, data = found
                 span = next(s for s in self.tables.spans(connection, state.next_row) if row <= s.last_row)
                 if not span.name:
-                    return state.schema, row, data, self.tables.vectors_between(connection, row, row).get(row)
+                    return state.schema, row, data, self.tables.vectors_at(connection, [row]).get(row)
             try:
-                vectors = self._loader.vector_file(span)
+                with storage_errors(self.folder):
+                    vectors = self._loader.vector_file(span)
             except Replaced:
                 continue
-            matrix = vectors.read(np.array([row - span.first_row]))[1] if vectors else ()
-            return state.schema, row, data, matrix[0] if len(matrix) else None
+            finally:
+                self._forget_if_closed()
+            if vectors is None:
+                return state.schema, row, data, None
+            _, matrix = vectors.read(np.array([row - span.first_row]), [data])
+            return state.schema, row, data, next(iter(matrix), None)
 
     def forget(self) -> None:
         """Let go of every mapped file."""
         self._snapshot = None
         self._loader.vector_files.clear()
+
+    def _forget_if_closed(self) -> None:
+        if self.pool.closed:  # by another thread, while this one was opening files
+            self.forget()
 
     def _merged(self) -> None:
         self._loader.vector_files.clear()
@@ -103,4 +114,4 @@ class Store:
 
     def is_listed(self, name: str) -> bool:
         with self.pool.reading() as connection:
-            return name in segment_names(connection)
+            return any(span.name == name for span in self.tables.segments(connection))

@@ -1,29 +1,35 @@
-"""All the SQL. Table names come from a collection's number, and everything else is a bound value."""
+"""All the SQL. Table names come from a collection's number, and everything else is a bound value.
+
+SQLite has no checksums, so what is read from it is verified here. No cursor is kept in a variable: an exception
+could keep it alive, and with it the transaction of a connection that has gone back to the pool.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from plait.errors import Damaged, NotFound
+from plait.errors import Damaged, NotFound, shown
 from plait.schema import Schema
 from plait.storage.connections import Connection
-from plait.storage.objects import checksum, decode_object, verified
+from plait.storage.objects import checksum, decode_object, intact
 from plait.values import Object
 
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"plat")
 ROW_SUM_MODULUS = 2**61 - 1
 MAX_VARIABLES = 512
-SUFFIXES = INDEX_SUFFIX, VECTORS_SUFFIX = ".index", ".vectors"
+INDEX_SUFFIX, VECTORS_SUFFIX = ".index", ".vectors"
+
+Entry = tuple[str, int]  # an id and its row
 
 CATALOG = (
     """CREATE TABLE collections (
         number INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL UNIQUE,
         version INTEGER NOT NULL DEFAULT 0, next_row INTEGER NOT NULL DEFAULT 1,
         objects INTEGER NOT NULL DEFAULT 0, row_sum INTEGER NOT NULL DEFAULT 0, churn INTEGER NOT NULL DEFAULT 0,
-        checksum INTEGER NOT NULL, schema BLOB NOT NULL)""",
+        counts_checksum INTEGER, segments_checksum INTEGER, schema_checksum INTEGER, schema BLOB)""",
     """CREATE TABLE segments (
         collection INTEGER NOT NULL, first_row INTEGER NOT NULL, last_row INTEGER NOT NULL,
         name TEXT NOT NULL, version INTEGER NOT NULL, docs INTEGER NOT NULL, vectors INTEGER NOT NULL,
@@ -62,33 +68,64 @@ class Span(NamedTuple):
     load: float = 0  # the share of a builder's capacity that it took
 
 
+def _damaged(what: str) -> Damaged:
+    return Damaged(f"{what} is damaged. Restore the database from a backup")
+
+
+def _checksum_of(values: object, number: int) -> int:
+    return checksum(msgspec.msgpack.encode(values), number)
+
+
 def collection_numbers(connection: Connection) -> dict[str, int]:
-    return dict(connection.execute("SELECT name, number FROM collections ORDER BY name").fetchall())
+    indexed = connection.execute("SELECT name, number FROM collections ORDER BY name").fetchall()
+    if set(indexed) != set(connection.execute("SELECT name, number FROM collections NOT INDEXED")):
+        raise _damaged("the list of collections")
+    return dict(indexed)
+
+
+def verify_definitions(connection: Connection) -> None:
+    """SQLite accepts a column type with a wrong letter, and then compares its values differently."""
+    found = {" ".join(str(sql).split()) for (sql,) in connection.execute("SELECT sql FROM sqlite_master").fetchall()}
+    own = [sql.format(number) for number in collection_numbers(connection).values() for sql in PER_COLLECTION]
+    if not found.issuperset(" ".join(sql.split()) for sql in (*CATALOG, *own) if sql.startswith("CREATE")):
+        raise _damaged("the definition of a table")
 
 
 def find_collection(connection: Connection, name: str) -> int | None:
-    found = connection.execute("SELECT number FROM collections WHERE name = ?", (name,)).fetchone()
-    return found[0] if found else None
+    sql = "SELECT a.number FROM collections a CROSS JOIN collections b USING (number) WHERE a.name = ? AND +b.name = ?"
+    found = connection.execute(sql, (name, name)).fetchone()
+    return found[0] if found else collection_numbers(connection).get(name)
 
 
 def create_collection(connection: Connection, name: str, schema: Schema) -> int:
-    stored = msgspec.json.encode(schema)
-    sql = "INSERT INTO collections (name, checksum, schema) VALUES (?, ?, ?)"
-    number = connection.execute(sql, (name, checksum(stored), stored)).lastrowid
+    number = connection.execute("INSERT INTO collections (name) VALUES (?)", (name,)).lastrowid
     assert number is not None
     for statement in PER_COLLECTION:
         connection.execute(statement.format(number))
+    tables = Tables(number, name)
+    tables.save_state(connection, State(version=0, next_row=1, objects=0, row_sum=0, churn=0, schema=schema))
+    tables.save_schema(connection, schema)
+    tables.save_segments_checksum(connection)
     return number
 
 
+def _all_segments(connection: Connection) -> list[Span]:
+    collections = collection_numbers(connection).items()
+    return [span for name, number in collections for span in Tables(number, name).segments(connection)]
+
+
 def segment_names(connection: Connection) -> set[str]:
-    return {name for (name,) in connection.execute("SELECT name FROM segments")}
+    return {span.name for span in _all_segments(connection)}
 
 
 def segment_files(connection: Connection) -> list[tuple[str, str]]:
     """Each file's name beside its segment's, the small segments first: they are the first to be merged away."""
-    found = connection.execute("SELECT name, docs, vectors FROM segments ORDER BY docs").fetchall()
-    return [(name, name + suffix) for name, *counts in found for suffix, n in zip(SUFFIXES, counts, strict=True) if n]
+    return [
+        (span.name, span.name + suffix)
+        for span in sorted(_all_segments(connection), key=lambda span: span.docs)
+        for suffix, count in ((INDEX_SUFFIX, span.docs), (VECTORS_SUFFIX, span.vectors))
+        if count
+    ]
 
 
 def _chunks(items: Sequence[object]) -> Iterator[tuple[str, Sequence[object]]]:
@@ -112,47 +149,66 @@ class Tables:
         return NotFound(f"collection {self.name!r} has been dropped")
 
     def drop(self, connection: Connection) -> None:
-        connection.execute("DELETE FROM collections WHERE number = ?", (self.number,))
+        if not connection.execute("DELETE FROM collections WHERE number = ?", (self.number,)).rowcount:
+            raise self.dropped()
         connection.execute("DELETE FROM segments WHERE collection = ?", (self.number,))
         for table in (self._objects, self._vectors, self._deletions):
             connection.execute(f"DROP TABLE {table}")
 
     def state(self, connection: Connection) -> State:
-        sql = "SELECT version, next_row, objects, row_sum, churn, checksum, schema FROM collections WHERE number = ?"
+        sql = """SELECT version, next_row, objects, row_sum, churn, counts_checksum, schema_checksum, schema
+            FROM collections WHERE number = ?"""
         if not (found := connection.execute(sql, (self.number,)).fetchone()):
             raise self.dropped()
-        *counts, expected, stored = found
-        if not all(type(count) is int and count >= 0 for count in counts):
-            raise Damaged(f"the catalog entry of {self.name!r} is damaged. Restore the database from a backup")
+        *counts, counts_checksum, schema_checksum, stored = found
+        if _checksum_of(counts, self.number) != counts_checksum:
+            raise _damaged(f"the catalog entry of {self.name!r}")
         known = self._schema
         if known is None or known[0] != stored:
-            schema = msgspec.json.decode(verified(stored, expected, f"the schema of {self.name!r}"), type=Schema)
-            known = self._schema = stored, schema
+            if not intact(stored, schema_checksum, self.number):
+                raise _damaged(f"the schema of {self.name!r}")
+            known = self._schema = stored, msgspec.json.decode(stored, type=Schema)
         return State(*counts, known[1])  # type: ignore[call-arg]
 
     def save_state(self, connection: Connection, state: State) -> None:
-        sql = "UPDATE collections SET version = ?, next_row = ?, objects = ?, row_sum = ?, churn = ? WHERE number = ?"
+        sql = """UPDATE collections
+            SET version = ?, next_row = ?, objects = ?, row_sum = ?, churn = ?, counts_checksum = ? WHERE number = ?"""
         counts = state.version, state.next_row, state.objects, state.row_sum % ROW_SUM_MODULUS, state.churn
-        connection.execute(sql, (*counts, self.number))
+        connection.execute(sql, (*counts, _checksum_of(counts, self.number), self.number))
 
     def save_schema(self, connection: Connection, schema: Schema) -> None:
-        stored, sql = msgspec.json.encode(schema), "UPDATE collections SET checksum = ?, schema = ? WHERE number = ?"
-        connection.execute(sql, (checksum(stored), stored, self.number))
+        stored = msgspec.json.encode(schema)
+        sql = "UPDATE collections SET schema_checksum = ?, schema = ? WHERE number = ?"
+        connection.execute(sql, (checksum(stored, self.number), stored, self.number))
+
+    def _segment_rows(self, connection: Connection) -> list[tuple[Any, ...]]:
+        sql = f"SELECT {', '.join(Span._fields)} FROM segments WHERE collection = ? ORDER BY first_row"
+        return connection.execute(sql, (self.number,)).fetchall()
+
+    def save_segments_checksum(self, connection: Connection) -> None:
+        sql = "UPDATE collections SET segments_checksum = ? WHERE number = ?"
+        connection.execute(sql, (_checksum_of(self._segment_rows(connection), self.number), self.number))
+
+    def segments(self, connection: Connection) -> list[Span]:
+        """The named spans. Files that are not among them get removed, so the list must be beyond doubt."""
+        rows, sql = self._segment_rows(connection), "SELECT segments_checksum FROM collections WHERE number = ?"
+        if not (found := connection.execute(sql, (self.number,)).fetchone()):
+            raise self.dropped()
+        if _checksum_of(rows, self.number) != found[0]:
+            raise _damaged(f"the segment list of {self.name!r}")
+        return list(map(Span._make, rows))
 
     def spans(self, connection: Connection, next_row: int) -> list[Span]:
         """Every row so far, in order, as named and unnamed spans."""
-        sql = f"SELECT {', '.join(Span._fields)} FROM segments WHERE collection = ? ORDER BY first_row"
         spans, row = [], 1
-        for span in map(Span._make, connection.execute(sql, (self.number,))):
-            typed = list(map(type, span)) == [int, int, str, int, int, int, float] and span.name.isalnum()
-            if not (typed and row <= span.first_row <= span.last_row < next_row):
-                raise Damaged(f"the segment list of {self.name!r} is damaged. Restore the database from a backup")
+        for span in self.segments(connection):
             spans += [Span(row, span.first_row - 1), span] if row < span.first_row else [span]
             row = span.last_row + 1
         return [*spans, Span(row, next_row - 1)] if row < next_row else spans
 
     def put_spans(self, connection: Connection, spans: Sequence[Span]) -> None:
         """Name new segments in place of whatever held their rows."""
+        self.segments(connection)  # a new checksum must not vouch for old damage
         for span in spans:
             rows = span.first_row, span.last_row
             sql = "DELETE FROM segments WHERE collection = ? AND first_row BETWEEN ? AND ?"
@@ -161,14 +217,17 @@ class Tables:
             connection.execute(f"DELETE FROM {self._vectors} WHERE row BETWEEN ? AND ?", rows)
             sql = f"DELETE FROM {self._deletions} WHERE row BETWEEN ? AND ? AND +version <= ?"
             connection.execute(sql, (*rows, span.version))
+        self.save_segments_checksum(connection)
 
     def insert(self, connection: Connection, rows: Sequence[int], ids: list[str], bodies: list[bytes]) -> int:
         """Insert the objects whose ids are free, and return how many those were."""
-        records = zip(rows, ids, map(checksum, bodies), bodies, strict=True)
+        records = zip(rows, ids, map(checksum, bodies, rows), bodies, strict=True)
         return connection.executemany(f"INSERT OR IGNORE INTO {self._objects} VALUES (?, ?, ?, ?)", records).rowcount
 
-    def insert_vectors(self, connection: Connection, rows: Iterable[int], matrix: np.ndarray) -> None:
-        records = ((row, checksum(vector.data), vector.data) for row, vector in zip(rows, matrix, strict=True))
+    def insert_vectors(self, connection: Connection, vectors: Iterable[tuple[int, np.ndarray | None]]) -> None:
+        """An object with no vector gets an empty one, so that a vector which is lost is missed."""
+        stored = [(row, b"" if vector is None else vector.tobytes()) for row, vector in vectors]
+        records = [(row, checksum(vector, row), vector) for row, vector in stored]
         connection.executemany(f"INSERT INTO {self._vectors} VALUES (?, ?, ?)", records)
 
     def delete(self, connection: Connection, rows: Sequence[int], version: int) -> None:
@@ -176,47 +235,86 @@ class Tables:
         for table in (self._objects, self._vectors):
             connection.executemany(f"DELETE FROM {table} WHERE row = ?", zip(rows))
 
+    def stored_size(self, connection: Connection, rows: Sequence[int]) -> int:
+        sql = f"SELECT total(length(body)) FROM {self._objects} WHERE row IN"
+        return sum(int(connection.execute(f"{sql} ({marks})", chunk).fetchone()[0]) for marks, chunk in _chunks(rows))
+
     def rows_of(self, connection: Connection, ids: Sequence[str]) -> dict[str, int]:
         found: dict[str, int] = {}
         for marks, chunk in _chunks(ids):
-            found.update(connection.execute(f"SELECT id, row FROM {self._objects} WHERE id IN ({marks})", chunk))
+            found.update(self._id_entries(connection, f"IN ({marks})", chunk))
+        for key in set(ids) - found.keys():
+            self._confirm_absent(connection, key)
         return found
+
+    def _id_entries(self, connection: Connection, condition: str, arguments: Sequence[object]) -> list[Entry]:
+        """Entries of SQLite's index of ids, each confirmed by the row that it leads to."""
+        sql = f"""SELECT a.id, a.row, b.id FROM {self._objects} a
+            LEFT JOIN {self._objects} b ON b.row = a.row WHERE a.id {condition}"""
+        entries = connection.execute(sql, arguments).fetchall()
+        if any(key != stored or type(key) is not str for key, _, stored in entries):
+            raise _damaged(f"the id index of {self.name!r}")
+        return [(key, row) for key, row, _ in entries]
+
+    def _confirm_absent(self, connection: Connection, key: str) -> None:
+        """A binary search that a damaged entry has misled ends next to that entry."""
+        before = self._id_entries(connection, "<= ? ORDER BY a.id DESC LIMIT 2", (key,))
+        after = self._id_entries(connection, ">= ? ORDER BY a.id LIMIT 2", (key,))
+        keys = [near for near, _ in (*reversed(before), (key, 0), *after)]
+        if keys != sorted(set(keys)):
+            raise _damaged(f"the id index of {self.name!r}")
+
+    def _damaged_object(self, connection: Connection, row: int) -> Damaged:
+        found = connection.execute(f"SELECT id FROM {self._objects} WHERE row = ?", (row,)).fetchone()
+        what = f"object {shown(found[0])}" if found else "an object"
+        return Damaged(f"{what} of {self.name!r} is damaged. Add it again, delete it, or restore a backup")
 
     def object_named(self, connection: Connection, key: str) -> tuple[int, Object] | None:
         sql = f"SELECT row, body, checksum FROM {self._objects} WHERE id = ?"
         if not (found := connection.execute(sql, (key,)).fetchone()):
+            self._confirm_absent(connection, key)
             return None
-        if (data := decode_object(*found[1:]))["id"] != key:
-            raise Damaged(f"the id index of {self.name!r} is damaged. Restore the database from a backup")
-        return found[0], data
+        row, body, expected = found
+        if not intact(body, expected, row):
+            raise self._damaged_object(connection, row)
+        if (data := decode_object(body))["id"] != key:
+            raise _damaged(f"the id index of {self.name!r}")
+        return row, data
 
     def objects_at(self, connection: Connection, rows: Sequence[int]) -> dict[int, Object]:
         found = {}
         for marks, chunk in _chunks(rows):
             sql = f"SELECT row, body, checksum FROM {self._objects} WHERE row IN ({marks})"
             for row, body, expected in connection.execute(sql, chunk).fetchall():
-                found[row] = decode_object(body, expected)
+                if not intact(body, expected, row):
+                    raise self._damaged_object(connection, row)
+                found[row] = decode_object(body)
         return found
 
     def objects_between(self, connection: Connection, first: int, last: int) -> Iterator[tuple[int, Object, int]]:
         """Each object with its row and its stored size."""
         sql = f"SELECT row, body, checksum FROM {self._objects} WHERE row BETWEEN ? AND ?"
         for row, body, expected in connection.execute(sql, (first, last)):
-            yield row, decode_object(body, expected), len(body)
+            if not intact(body, expected, row):
+                raise self._damaged_object(connection, row)
+            yield row, decode_object(body), len(body)
 
-    def vectors_between(self, connection: Connection, first: int, last: int) -> dict[int, np.ndarray]:
-        """The vectors that no segment file holds yet."""
+    def vectors_at(self, connection: Connection, rows: Sequence[int]) -> dict[int, np.ndarray]:
+        """The vectors of live rows, in ascending order, that no segment file holds yet."""
         sql = f"SELECT row, vector, checksum FROM {self._vectors} WHERE row BETWEEN ? AND ?"
-        found = connection.execute(sql, (first, last))
-        return {row: np.frombuffer(verified(v, expected, "a stored vector"), np.float32) for row, v, expected in found}
+        stored = connection.execute(sql, (rows[0], rows[-1])).fetchall()
+        sound = {row: vector for row, vector, expected in stored if intact(vector, expected, row)}
+        if lost := set(rows) - sound.keys():
+            raise self._damaged_object(connection, min(lost))
+        return {row: np.frombuffer(vector, np.float32) for row, vector in sound.items() if vector}
 
     def deleted_since(self, connection: Connection, version: int) -> list[int]:
         sql = f"SELECT row FROM {self._deletions} WHERE version > ?"
-        return [row for (row,) in connection.execute(sql, (version,))]
+        return [row for (row,) in connection.execute(sql, (version,)).fetchall()]
 
     def deleted_within(self, connection: Connection, span: Span) -> list[int]:
         sql = f"SELECT row FROM {self._deletions} WHERE row BETWEEN ? AND ?"
-        return [row for (row,) in connection.execute(sql, span[:2])]
+        return [row for (row,) in connection.execute(sql, span[:2]).fetchall()]
 
     def count_live(self, connection: Connection, span: Span) -> int:
         table = self._deletions if span.name else self._objects

@@ -2,8 +2,9 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
+from pathlib import Path
 from typing import BinaryIO
 
 import msgspec
@@ -12,7 +13,7 @@ from plait.filters.binding import bind
 from plait.filters.expression import Filter
 from plait.schema import Schema
 from plait.storage.connections import Connection, large_cache, storage_errors
-from plait.storage.drafts import Drafts
+from plait.storage.drafts import drafting
 from plait.storage.objects import Batch, Checker
 from plait.storage.reader import Reader
 from plait.storage.store import Store
@@ -57,6 +58,8 @@ class Commit:
         return rows
 
     def delete(self, rows: Sequence[int]) -> int:
+        if len(rows) < CHURN_PER_MERGE:  # a few objects can still leave much space to give back
+            self.state.churn += self._tables.stored_size(self.connection, rows) // BYTES_PER_CHURN
         self._tables.delete(self.connection, rows, self.state.version)
         self.state.objects -= len(rows)
         self.state.row_sum -= sum(rows)
@@ -122,8 +125,9 @@ def _insert_small(store: Store, commit: Commit, batch: Batch) -> None:
     ids = [data["id"] for data in batch.objects]
     rows = commit.insert(ids, batch.bodies)
     commit.state.churn += churn_of(batch)
-    if len(batch.matrix):
-        store.tables.insert_vectors(commit.connection, [rows[at] for at in batch.with_vector], batch.matrix)
+    vectors = dict(zip(batch.with_vector, batch.matrix, strict=True))
+    latest = {key: at for at, key in enumerate(ids)}.values()
+    store.tables.insert_vectors(commit.connection, [(rows[at], vectors.get(at)) for at in latest])
 
 
 def replace_row(store: Store, checker: Checker, batch: Batch, row: int) -> bool:
@@ -142,16 +146,17 @@ def _add_with_segment(
 ) -> None:
     # Only our own steps go inside `storage_errors`: what the caller's iterable raises must reach the caller.
     with ExitStack() as stack:
+        drafts = stack.enter_context(drafting(store.pool, store.folder, schema, 0))
         with storage_errors(store.folder):
-            drafts = stack.enter_context(Drafts(store.folder, schema, 0))
-            spool = stack.enter_context(tempfile.TemporaryFile(buffering=0, dir=store.folder))
+            spool = stack.enter_context(_scratch_file(store.folder))
         count, sizes = 0, []
         for batch in batches:
             with storage_errors(store.folder):
                 builder, first = drafts.builder_for(count), count - drafts.first_row
                 rows = range(first, first + len(batch.objects))
                 builder.add(checker.fields, rows, batch.objects, batch.with_vector, batch.matrix)
-                sizes.append(_spool(spool, batch))
+                ids = [data["id"] for data in batch.objects]
+                sizes.append(spool.write(msgspec.msgpack.encode((ids, batch.bodies))))
             count += len(batch.objects)
             del builder  # so that a full one is freed when the next begins
         with storage_errors(store.folder):
@@ -169,11 +174,14 @@ def _add_with_segment(
     store.pool.release_space()
 
 
-def _spool(file: BinaryIO, batch: Batch) -> int:
-    left = data = memoryview(msgspec.msgpack.encode(([data["id"] for data in batch.objects], batch.bodies)))
-    while left:  # unbuffered, so that closing it after a full disk cannot fail again
-        left = left[file.write(left) :]
-    return len(data)
+@contextmanager
+def _scratch_file(folder: Path) -> Iterator[BinaryIO]:
+    file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+    try:
+        yield file
+    finally:
+        with suppress(OSError):  # closing flushes, which on a full disk fails again
+            file.close()
 
 
 def delete_ids(store: Store, ids: list[str]) -> int:

@@ -1,4 +1,7 @@
-"""Run plait beside its peers on one thread. Prints Markdown, and writes JSON to WORK/results."""
+"""Run plait beside its peers on one thread. Prints Markdown, and writes JSON to WORK/results.
+
+Keep the machine idle meanwhile: times are wall clock.
+"""
 
 import argparse
 import importlib

@@ -18,9 +18,9 @@ NAME = "docs"
 
 @cache
 def compile_kernels() -> None:
-    """Fill Numba's cache. The startup suite times compilation, and no build time should include it."""
+    """Compile or load every kernel. The startup suite times that, and no build time should include it."""
     progress("compiling plait's kernels, unless they are cached")
-    machine.in_own_process(exercise)
+    exercise()
 
 
 @cache

@@ -7,7 +7,7 @@ import numpy as np
 import plait
 
 ALGORITHMS = ("exhaustive", "wand", "blockmax-wand", "maxscore")
-OBJECTS = 50_000  # enough for a segment to get an approximate vector index
+OBJECTS = 50_000  # enough for vector search to be approximate, not exact
 
 
 def exercise() -> None:

@@ -112,9 +112,7 @@ class Inputs:
             raise Unavailable(f"vector search needs a corpus of at least {2 * UNSEEN_PASSAGES:,} passages")
         texts, unseen = texts[:-UNSEEN_PASSAGES], texts[-UNSEEN_PASSAGES:]
         questions = self.log(QUESTIONS)
-        return VectorSet(
-            texts, self._embed(texts), questions, self._embed(questions.queries), self._embed(unseen)
-        )
+        return VectorSet(texts, self._embed(texts), questions, self._embed(questions.queries), self._embed(unseen))
 
     def _embed(self, texts: Sequence[str]) -> np.ndarray:
         def make(folder: Path) -> dict[str, Any]:

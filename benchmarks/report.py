@@ -32,7 +32,7 @@ class Report:
     def target(self, name: str, measured: float, relation: Relation, bound: float, unit: str = "") -> None:
         met = bool(RELATIONS[relation](measured, bound))
         self.targets.append(
-            dict(name=name, measured=measured, relation=relation, bound=bound, unit=unit, met=met)
+            {"name": name, "measured": measured, "relation": relation, "bound": bound, "unit": unit, "met": met}
         )
 
     def markdown(self) -> str:

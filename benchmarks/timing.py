@@ -1,5 +1,6 @@
 """The one timing rule: wall clock, contenders taking turns, each judged by its best pass."""
 
+import math
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ K = TypeVar("K", bound=Hashable)
 Pass = Callable[[], float]
 
 PASSES = 5
+ENOUGH_SECONDS = 12  # long passes vary little, and repeating them would take up most of a run
+RULE = f"wall clock, best of {PASSES} passes taken in turns (fewer once an entry has run for {ENOUGH_SECONDS} s)"
 
 
 def pass_over(search: Callable[[Any], object], queries: Sequence[Any]) -> Pass:
@@ -25,10 +28,16 @@ def pass_over(search: Callable[[Any], object], queries: Sequence[Any]) -> Pass:
     return run
 
 
-def best_passes(contenders: Mapping[K, Pass], passes: int = PASSES) -> dict[K, float]:
+def best_passes(contenders: Mapping[K, Pass]) -> dict[K, float]:
     """Each contender's best pass. They take turns, so a noisy minute does not fall on one of them."""
-    rounds = [{name: run() for name, run in contenders.items()} for _ in range(passes)]
-    return {name: min(times[name] for times in rounds) for name in contenders}
+    best, spent = dict.fromkeys(contenders, math.inf), dict.fromkeys(contenders, 0.0)
+    for _ in range(PASSES):
+        for name, run in contenders.items():
+            if spent[name] < ENOUGH_SECONDS:
+                start = time.perf_counter()
+                best[name] = min(best[name], run())
+                spent[name] += time.perf_counter() - start
+    return best
 
 
 @contextmanager

@@ -25,9 +25,7 @@ class Qdrant:
             hnsw_config=edge.HnswIndexConfig(
                 HNSW_M, HNSW_EF_CONSTRUCTION, full_scan_threshold=10_000, max_indexing_threads=1
             ),
-            quantization_config=edge.ScalarQuantizationConfig(
-                edge.ScalarType.Int8, memory=edge.Memory.Pinned
-            ),
+            quantization_config=edge.ScalarQuantizationConfig(edge.ScalarType.Int8, memory=edge.Memory.Pinned),
             # One segment, as one thread would search several in turn.
             optimizers=edge.EdgeOptimizersConfig(default_segment_number=1, max_segment_size=10_000_000),
             max_search_threads=1,

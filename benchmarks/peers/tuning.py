@@ -53,9 +53,7 @@ def cheapest_effort(
 
 
 def recall(peer: Peer, data: VectorSet, exact: list[np.ndarray], depth: int, effort: int) -> float:
-    return truth.recall(
-        (peer.nearest(vector, depth, effort) for vector in data.question_vectors), exact, depth
-    )
+    return truth.recall((peer.nearest(vector, depth, effort) for vector in data.question_vectors), exact, depth)
 
 
 def _build(kind: type[Peer], folder: Path, texts: list[str], vectors: np.ndarray) -> dict[str, float]:

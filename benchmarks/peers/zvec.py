@@ -33,9 +33,7 @@ class Zvec:
         docs = zvec.create_and_open(str(folder), schema)
         for start in range(0, len(texts), BATCH):
             rows = range(start, min(start + BATCH, len(texts)))
-            docs.insert(
-                [zvec.Doc(str(n), vectors={"vector": vectors[n]}, fields={"text": texts[n]}) for n in rows]
-            )
+            docs.insert([zvec.Doc(str(n), vectors={"vector": vectors[n]}, fields={"text": texts[n]}) for n in rows])
         docs.optimize()
         docs.close()
 

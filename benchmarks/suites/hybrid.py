@@ -14,7 +14,7 @@ from benchmarks.inputs import Inputs, VectorSet
 from benchmarks.peers import tuning
 from benchmarks.peers.base import RESULTS, Peer
 from benchmarks.report import Report, Unavailable, progress
-from benchmarks.timing import PASSES, Pass, best_passes, pass_over, stopwatch
+from benchmarks.timing import RULE, Pass, best_passes, pass_over, stopwatch
 from benchmarks.workspace import Workspace
 from plait.analysis.stopwords import ENGLISH
 
@@ -59,8 +59,7 @@ def run(inputs: Inputs, report: Report) -> None:
         times = best_passes({ours: pass_over(search, data.pairs)} | peers)
         report.note(
             f"{len(data.texts):,} passages, and {data.questions.name} with each query's vector given. "
-            f"Mean µs to return {RESULTS} objects with their text: wall clock, best of {PASSES} passes "
-            f"taken in turns. {inputs.query_source}"
+            f"Mean µs to return {RESULTS} objects with their text: {RULE}. {inputs.query_source}"
         )
         _tabulate(ours, times, report)
         _vectors_alone(docs, data, report)

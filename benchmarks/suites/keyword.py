@@ -10,7 +10,7 @@ from benchmarks.exercise import ALGORITHMS
 from benchmarks.inputs import LOG_SHAPES, QUESTIONS, Inputs, Log
 from benchmarks.peers import lucene
 from benchmarks.report import Report, progress
-from benchmarks.timing import PASSES, best_passes, pass_over
+from benchmarks.timing import RULE, best_passes, pass_over
 
 LIMITS = (10, 100)
 COUNTERS = ("postings", "postings_scored", "blocks", "blocks_decoded")
@@ -23,7 +23,7 @@ def run(inputs: Inputs, report: Report) -> None:
         report.figures |= {"lucene": peer.version, "objects": build["objects"]}
         report.note(
             f"{build['objects']:,} passages, against Lucene {peer.version}. Mean µs a query, parsing "
-            f"included: wall clock, best of {PASSES} passes taken in turns. {inputs.query_source}"
+            f"included: {RULE}. {inputs.query_source}"
         )
         with plait.open(folder) as db:
             docs = db[databases.NAME]
@@ -72,7 +72,7 @@ def _agreement(docs: plait.Collection, peer: lucene.Lucene, logs: list[Log], rep
     report.note(
         "Share of the top 10 that both return: "
         + ", ".join(f"{name} {share:.1%}" for name, share in shared.items())
-        + ". It falls short of 100% because Lucene rounds lengths to a byte and breaks ties differently."
+        + ". Expect less than 100%: Lucene rounds lengths to a byte and breaks ties differently."
     )
     report.target("Top 10 shared with Lucene, worst log", 100 * min(shared.values()), "at least", 90, "%")
 
@@ -90,9 +90,7 @@ def _indexing(ours: dict[str, Any], theirs: dict[str, Any], report: Report) -> N
         "plait's build also parses the JSON and stores the objects. Lucene's reads plain lines and stores "
         "nothing; it was timed when its index was cached."
     )
-    report.target(
-        "Index size against Lucene", ours["index_bytes"] / theirs["index_bytes"], "at most", 1.5, "x"
-    )
+    report.target("Index size against Lucene", ours["index_bytes"] / theirs["index_bytes"], "at most", 1.5, "x")
     report.target("Peak RSS of indexing", ours["peak_rss_bytes"] / 1e9, "under", 2, " GB")
 
 
@@ -100,7 +98,7 @@ def _algorithms(docs: plait.Collection, log: Log, report: Report) -> None:
     progress("timing the four algorithms")
     searches = {name: partial(docs.keyword, limit=10, select=(), algorithm=name) for name in ALGORITHMS}
     results = {name: [search(query) for query in log.queries] for name, search in searches.items()}
-    times = best_passes({name: pass_over(search, log.queries) for name, search in searches.items()}, passes=3)
+    times = best_passes({name: pass_over(search, log.queries) for name, search in searches.items()})
     figures = {}
     for name, found in results.items():
         totals = {counter: sum(int(getattr(hits.stats, counter)) for hits in found) for counter in COUNTERS}
@@ -124,6 +122,4 @@ def _algorithms(docs: plait.Collection, log: Log, report: Report) -> None:
     )
     scored = 100 * figures["blockmax-wand"]["scored"]
     report.target("Postings scored by BlockMax WAND", scored, "at most", 6.7, "%")
-    report.target(
-        "Results unlike exhaustive", sum(row["differing"] for row in figures.values()), "at most", 0
-    )
+    report.target("Results unlike exhaustive", sum(row["differing"] for row in figures.values()), "at most", 0)

@@ -52,8 +52,7 @@ def _evaluate(docs: plait.Collection, folder: Path) -> dict[str, float]:
     methods |= {f"search, {fusion}": partial(docs.search, fusion=fusion) for fusion in FUSIONS}
     return {
         name: fmean(
-            truth.ndcg([hit.id for hit in search(query["text"], limit=10)], gains[query["id"]])
-            for query in queries
+            truth.ndcg([hit.id for hit in search(query["text"], limit=10)], gains[query["id"]]) for query in queries
         )
         for name, search in methods.items()
     }

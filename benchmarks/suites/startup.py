@@ -18,7 +18,7 @@ from benchmarks.report import Report, progress
 
 REPEATS = 7
 SMALL = 1_000
-TIMED_IMPORT = "import time; start = time.perf_counter(); import plait; print(time.perf_counter() - start)"
+TIMED_IMPORT = "import time; start = time.perf_counter(); {}; print(time.perf_counter() - start)"
 
 
 class Finished(NamedTuple):
@@ -31,7 +31,7 @@ def run(inputs: Inputs, report: Report) -> None:
     large, build = databases.whole_corpus(inputs)
     query = inputs.log(QUESTIONS).queries[0]
     progress("timing the import and the command")
-    imported = median(float(_run([sys.executable, "-c", TIMED_IMPORT]).stdout) for _ in range(REPEATS))
+    imported, loaded = _import_seconds("import plait"), _import_seconds("from plait import open")
     searches = {
         f"`plait search --mode keyword`, {size:,} objects": _command_seconds(query, folder)
         for size, folder in ((SMALL, _small_database(inputs)), (build["objects"], large))
@@ -40,6 +40,7 @@ def run(inputs: Inputs, report: Report) -> None:
 
     report.figures |= {
         "import_seconds": imported,
+        "import_open_seconds": loaded,
         "search_seconds": searches,
         "cold_seconds": cold.seconds,
         "warm_seconds": warm.seconds,
@@ -51,11 +52,17 @@ def run(inputs: Inputs, report: Report) -> None:
         "process that runs `add`, `keyword` with all four algorithms, `nearest`, `search` and a filter."
     )
     said = cold.stderr.strip().splitlines()
-    report.note(f"Its standard error began: `{said[0]}`" if said else "It wrote nothing to standard error.")
+    report.note(f"With the empty cache, standard error began: `{said[0]}`" if said else "Compilation was silent.")
+    report.note(f"`import plait` defers the engine. `from plait import open` loads it, and takes {loaded:.2f} s.")
     report.target("`import plait`", imported, "under", 0.2, " s")
     for name, seconds in searches.items():
         report.target(name, seconds, "under", 1.2, " s")
     report.target("First-time compilation", cold.seconds - warm.seconds, "under", 30, " s")
+
+
+def _import_seconds(statement: str) -> float:
+    command = [sys.executable, "-c", TIMED_IMPORT.format(statement)]
+    return median(float(_run(command).stdout) for _ in range(REPEATS))
 
 
 def _small_database(inputs: Inputs) -> Path:

@@ -45,9 +45,7 @@ def run(inputs: Inputs, report: Report) -> None:
     report.table(("Starting from", "plait mean", "median", "worst", "SQLite mean", "plait / SQLite"), rows)
 
 
-def _measure(
-    folder: Path, corpus: Path, wanted: int, vectors: np.ndarray | None
-) -> tuple[int, np.ndarray, np.ndarray]:
+def _measure(folder: Path, corpus: Path, wanted: int, vectors: np.ndarray | None) -> tuple[int, np.ndarray, np.ndarray]:
     """The starting size, and the microseconds of each write to plait and to SQLite."""
     with plait.open(folder / "plait") as db, closing(sqlite3.connect(folder / "bare.sqlite")) as bare:
         bare.execute("PRAGMA journal_mode = WAL")

@@ -82,16 +82,12 @@ def _distant(topics: np.ndarray, centres: np.ndarray, questions: list[Question],
     )
 
 
-def _recall(
-    docs: plait.Collection, data: VectorSet, case: Filters, questions: list[Question]
-) -> dict[str, Any]:
+def _recall(docs: plait.Collection, data: VectorSet, case: Filters, questions: list[Question]) -> dict[str, Any]:
     vectors = data.question_vectors[: len(questions)]
     numbers = range(len(vectors))
     exact = truth.exact_neighbours(data.vectors, vectors, max(LIMITS), map(case.mask, numbers))
     recalls = {
-        k: databases.recall(
-            [docs.nearest(vectors[n], limit=k, where=case.where(n)) for n in numbers], exact, k
-        )
+        k: databases.recall([docs.nearest(vectors[n], limit=k, where=case.where(n)) for n in numbers], exact, k)
         for k in LIMITS
     }
     return {"passing": fmean(case.mask(n).mean() for n in numbers), "recall": recalls}
@@ -109,8 +105,7 @@ def _times(docs: plait.Collection, case: Filters, questions: list[Question]) -> 
             {
                 "filtered_us": pass_over(partial(filtered, search), questions),
                 "unfiltered_us": pass_over(partial(search, docs), questions),
-            },
-            passes=3,
+            }
         )
         for kind, search in SEARCHES.items()
     }
@@ -118,7 +113,7 @@ def _times(docs: plait.Collection, case: Filters, questions: list[Question]) -> 
 
 def _tabulate(cases: list[Filters], rows: list[dict[str, Any]], report: Report) -> None:
     report.note(
-        "### Filters\n\nMean µs a search, filtered / unfiltered, best of 3 passes. The first two filters are "
+        "### Filters\n\nMean µs a search, filtered / unfiltered, each at its best pass. The first two filters are "
         '`F("bucket") < n` on a random integer. The third is `F("topic").any_of(...)` over the clusters of '
         "vectors least like the query; only its recall has a target. Recall is that of `nearest`."
     )

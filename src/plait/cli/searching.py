@@ -77,7 +77,7 @@ def compare(query: str, db: Path, name: str | None, **page: Any) -> None:
         for algorithm in ALGORITHMS:
             run = partial(collection.keyword, query, algorithm=algorithm, select=(), **page)
             hits, seconds = run(), min(timeit.repeat(run, number=1, repeat=TIMINGS))
-            postings, scored, blocks, decoded = hits.stats
+            postings, scored, blocks, decoded = msgspec.structs.astuple(hits.stats)
             rankings.append([(hit.id, hit.score) for hit in hits])
             same = "same" if rankings[-1] == rankings[0] else "DIFFERENT"
             rows.append(

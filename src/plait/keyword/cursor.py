@@ -4,6 +4,7 @@ from plait.keyword.dictionary import find_list
 from plait.keyword.layout import BLOCK_SIZE, NO_MORE_DOCS, RUNGS, bitmap_pairs, is_dense
 from plait.keyword.packing import packed_size, read_varint, unpack
 from plait.keyword.structs import Clause, Cursor, FieldLengths, Lane, Model, Segment, Work
+from plait.native.bits import list_word
 from plait.native.jit import inner
 from plait.native.memory import Bits, Bytes, Int32s, as_int32s, as_int64s, as_uint16s
 from plait.native.simd import (
@@ -14,12 +15,15 @@ from plait.native.simd import (
     lesser,
     load,
     popcount,
+    prefetch,
     running_sum,
     store,
     trailing_zeros,
 )
 
-DOCS_ROOM = BLOCK_SIZE + 2 * LANES  # a decoded block, its end marks, and one slot for a lone block's start
+DOCS_ROOM = (
+    BLOCK_SIZE + 64 + LANES
+)  # a decoded block, what decoding may write past it, and one slot for a lone block's start
 MARGIN = 1 + 1e-9  # far above rounding error: a bound rounded down could prune a true hit
 
 
@@ -94,13 +98,10 @@ def block_size(cursor: Cursor, block: int) -> int:
 @inner
 def read_bitmap(bitmap: Bits, first: int, count: int, docs: Int32s) -> None:
     at = first >> 6
-    word = bitmap[at] & (-1 << (first & 63))
-    for i in range(count):
-        while word == 0:
-            at += 1
-            word = bitmap[at]
-        docs[i] = at << 6 | trailing_zeros(word)
-        word &= word - 1
+    listed = list_word(bitmap[at] & (-1 << (first & 63)), at << 6, docs)
+    while listed < count:
+        at += 1
+        listed += list_word(bitmap[at], at << 6, docs + listed)
 
 
 @inner
@@ -114,6 +115,8 @@ def decode(work: Work, cursor: Cursor) -> None:
         read_bitmap(cursor.bitmap, previous + 1, count, docs)
     else:
         header = cursor.data + cursor.starts[block]
+        for line in range(2, 6):  # most likely the blocks that are needed next
+            prefetch(header + 64 * line)
         unpack(header + 1 + cursor.stored_lanes, header[0], count - 1, docs)
         before = ints(previous)
         for i in range(0, count - 1, LANES):

@@ -8,14 +8,15 @@ optional ones are then probed, strongest first, and each probe drops candidates 
 from plait.keyword.cursor import block_for, decode, position_of
 from plait.keyword.scoring import bound_blocks, probe, score_block, score_candidates
 from plait.keyword.structs import Cursor, Work
-from plait.native.bits import count_range, has_bit
+from plait.native.bits import count_range, has_bit, list_bits
 from plait.native.jit import inner
 from plait.native.memory import Bits
-from plait.native.simd import lesser, trailing_zeros
+from plait.native.simd import lesser
 from plait.native.topk import offer
 
 FIRST_WINDOW = 1024  # windows start small, so that the floor has risen before much is scored
-WINDOW = 16384
+WINDOW = 65536
+MOST_TOUCHED = WINDOW // 4  # after this many additions it is quicker to zero all the sums than to retrace them
 PROBE_COST = 4  # a probe takes about as long as scoring this many postings in bulk
 
 
@@ -84,42 +85,39 @@ def list_essential(work: Work, cursor: Cursor, low: int, high: int, floor: float
 
 
 @inner
-def add_essential(work: Work, cursor: Cursor, low: int, high: int, floor: float) -> None:
-    sums, seen = work.sums, work.seen
+def add_essential(work: Work, cursor: Cursor, low: int, high: int, floor: float, enough: float, added: int) -> int:
+    """Add a term to the window's sums, marking those that are `enough`. Returns the additions so far."""
+    sums, marked, touched = work.sums, work.marked, work.touched
     for block in range(cursor.mark, cursor.window_end):
         start, end = score_run(work, cursor, block, low, high, floor)
         for i in range(start, end):
             slot = cursor.docs[i] - low
-            sums[slot] += cursor.points[i]
-            seen[slot >> 6] |= 1 << (slot & 63)
-
-
-@inner
-def list_sums(work: Work, seen: Bits, low: int, high: int, floor: float) -> int:
-    """Make candidates of the seen documents whose sums reach `floor`, and zero the sums."""
-    docs, scores, sums, count = work.docs, work.scores, work.sums, 0
-    for at in range((high - low + 63) >> 6):
-        word = seen[at]
-        while word:
-            slot = at << 6 | trailing_zeros(word)
-            score = sums[slot]
-            docs[count], scores[count], sums[slot] = low + slot, score, 0
-            count += score >= floor
-            word &= word - 1
-    return count
+            score = sums[slot] + cursor.points[i]
+            sums[slot], touched[added + i - start] = score, slot
+            marked[slot >> 6] |= (score >= enough) << (slot & 63)
+        added = lesser(added + end - start, MOST_TOUCHED)
+    return added
 
 
 @inner
 def score_essential(work: Work, first: int, low: int, high: int, reach: float, optional_reach: float) -> int:
-    floor = work.top.floor
+    floor, sums, added = work.top.floor, work.sums, 0
     if first + 1 == work.count:
         return list_essential(work, work.order[first], low, high, floor - optional_reach)
     for index in range(first, work.count):
         cursor = work.order[index]
-        add_essential(work, cursor, low, high, floor - (reach - cursor.bound))
-    count = list_sums(work, work.seen, low, high, floor - optional_reach)
+        added = add_essential(work, cursor, low, high, floor - (reach - cursor.bound), floor - optional_reach, added)
+    count = list_bits(work.marked, (high - low + 63) >> 6, low, work.docs, work.found)
+    for i in range(count):
+        work.scores[i] = sums[work.docs[i] - low]
     for at in range((high - low + 63) >> 6):
-        work.seen[at] = 0
+        work.marked[at] = 0
+    if added == MOST_TOUCHED:
+        for slot in range(high - low):
+            sums[slot] = 0
+    else:
+        for i in range(added):
+            sums[work.touched[i]] = 0
     return count
 
 
@@ -146,7 +144,7 @@ def keep_allowed(work: Work, allowed: Bits, count: int) -> int:
 def add_optional(work: Work, cursor: Cursor, count: int, floor: float) -> int:
     """Add a term to the candidates, and keep those that reach `floor`."""
     docs, scores, found, kept = work.docs, work.scores, work.found, 0
-    hits = probe(work, cursor, count, floor)
+    hits = probe(work, cursor, count)
     for hit in range(hits):
         scores[found[hit]] += work.points[hit]
     required = cursor.clause.required
@@ -182,7 +180,9 @@ def search_window(work: Work, allowed: Bits, low: int, high: int, doc_count: int
     optional, optional_reach = count_optional(work)
     if allowed and filter_is_narrower(work, allowed, optional, low, high, doc_count):
         optional, optional_reach = work.count, reach
-        count = list_sums(work, allowed + (low >> 6), low, high, 0)
+        count = list_bits(allowed + (low >> 6), (high - low + 63) >> 6, low, work.docs, work.found)
+        for i in range(count):
+            work.scores[i] = 0
     else:
         count = score_essential(work, optional, low, high, reach, optional_reach)
         if allowed:

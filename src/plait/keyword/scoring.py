@@ -88,8 +88,8 @@ def find_in_bitmap(work: Work, cursor: Cursor, count: int) -> int:
 
 
 @inner
-def find_in_blocks(work: Work, cursor: Cursor, count: int, floor: float) -> int:
-    docs, hits, last_doc, needed = work.docs, 0, -1, 0.0
+def find_in_blocks(work: Work, cursor: Cursor, count: int) -> int:
+    docs, hits, last_doc = work.docs, 0, -1
     for i in range(count):
         doc = docs[i]
         if doc > last_doc:
@@ -97,24 +97,21 @@ def find_in_blocks(work: Work, cursor: Cursor, count: int, floor: float) -> int:
             if cursor.block == cursor.blocks:
                 break
             last_doc = cursor.last_docs[cursor.block]
-            needed = floor - bound_blocks(cursor, cursor.block, cursor.block + 1)
-        if work.scores[i] >= needed:
             decode(work, cursor)
-            position = position_of(cursor.docs, doc)
-            work.found[hits], work.found_docs[hits] = i, doc
-            work.ranks[hits] = (cursor.block << cursor.block_shift) + position
-            hits += cursor.docs[position] == doc
+        position = position_of(cursor.docs, doc)
+        work.found[hits], work.found_docs[hits] = i, doc
+        work.ranks[hits] = (cursor.block << cursor.block_shift) + position
+        hits += cursor.docs[position] == doc
     return hits
 
 
 @inner
-def probe(work: Work, cursor: Cursor, count: int, floor: float) -> int:
+def probe(work: Work, cursor: Cursor, count: int) -> int:
     """Look up the ascending candidates `work.docs` in a list, and return how many it holds.
 
-    Their positions go to `work.found` and their scores to `work.points`. A candidate whose score so far
-    cannot reach `floor` with this cursor's help may be passed over.
+    Their positions go to `work.found` and their scores to `work.points`.
     """
-    hits = find_in_bitmap(work, cursor, count) if cursor.dense else find_in_blocks(work, cursor, count, floor)
+    hits = find_in_bitmap(work, cursor, count) if cursor.dense else find_in_blocks(work, cursor, count)
     score_found(work, cursor, hits)
     return hits
 
@@ -127,7 +124,7 @@ def score_candidates(work: Work, count: int) -> None:
     for c in range(work.count):
         cursor = work.cursors[c]
         clause = cursor.clause
-        for hit in range(probe(work, cursor, count, 0)):
+        for hit in range(probe(work, cursor, count)):
             i = work.found[hit]
             work.group_scores[i] += work.points[hit]
             if work.points[hit] > 0 and clause.slot > work.last_slots[i]:

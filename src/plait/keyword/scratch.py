@@ -10,7 +10,7 @@ from plait.keyword.maxscore import WINDOW
 from plait.keyword.structs import Cursor, Lane, Work
 from plait.native.topk import Collector
 
-INTEGER_BUFFERS = ("docs", "found", "found_docs", "ranks", "frequencies", "lengths", "matched", "last_slots")
+INTEGER_BUFFERS = ("touched", "docs", "found", "found_docs", "ranks", "frequencies", "lengths", "matched", "last_slots")
 REAL_BUFFERS = ("sums", "scores", "points", "group_scores")
 
 
@@ -26,8 +26,8 @@ class Scratch:
             lanes=Lane.blank(lanes),
             block_docs=np.zeros(clauses * DOCS_ROOM, np.int32),
             block_points=np.empty(clauses * BLOCK_SIZE),
-            seen=np.zeros(WINDOW // 64, np.int64),
-            **{name: np.zeros(WINDOW + 1, np.int32) for name in INTEGER_BUFFERS},
+            marked=np.zeros(WINDOW // 64, np.int64),
+            **{name: np.zeros(WINDOW + 64, np.int32) for name in INTEGER_BUFFERS},
             **{name: np.zeros(WINDOW + 1) for name in REAL_BUFFERS},
         )
 

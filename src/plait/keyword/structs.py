@@ -146,7 +146,8 @@ class Work(Struct):
     block_points: Doubles
     # Each of these has room for a window of documents:
     sums: Doubles
-    seen: Bits
+    marked: Bits
+    touched: Int32s
     docs: Int32s
     scores: Doubles
     found: Int32s

@@ -3,8 +3,14 @@
 import numpy as np
 
 from plait.native.jit import inner
-from plait.native.memory import Bits, Bytes
-from plait.native.simd import lesser, popcount
+from plait.native.memory import Bits, Bytes, Int32s
+from plait.native.simd import lesser, popcount, store_positions, trailing_zeros
+
+FEW_BITS = 6
+# For each byte, the positions of its set bits, a byte each.
+BYTE_POSITIONS = np.array(
+    [int.from_bytes(bytes(bit for bit in range(8) if byte >> bit & 1), "little") for byte in range(256)], np.int64
+)
 
 
 def word_count(size: int) -> int:
@@ -37,6 +43,36 @@ def count_range(bits: Bits, low: int, high: int) -> int:
     count = 0
     for at in range(low >> 6, (high + 63) >> 6):
         count += popcount(bits[at])
+    return count
+
+
+@inner
+def list_word(word: int, base: int, out: Int32s) -> int:
+    """Write `base` plus the position of each set bit, then junk to at most 64 values. Returns how many bits."""
+    count = 0
+    for byte in range(8):
+        bits = (word >> 8 * byte) & 255
+        store_positions(out + count, BYTE_POSITIONS[bits], base + 8 * byte)
+        count += popcount(bits)
+    return count
+
+
+@inner
+def list_bits(bits: Bits, words: int, base: int, out: Int32s, spare: Int32s) -> int:
+    """As `list_word`, for many words. Which bits are set is unpredictable, so it hardly branches on them."""
+    filled, count = 0, 0
+    for at in range(words):
+        spare[filled] = at
+        filled += bits[at] != 0
+    for i in range(filled):
+        word, first = bits[spare[i]], base + (spare[i] << 6)
+        in_word = popcount(word)
+        if in_word > FEW_BITS:
+            list_word(word, first, out + count)
+        else:
+            for j in range(FEW_BITS):
+                out[count + j], word = first + trailing_zeros(word), word & (word - 1)
+        count += in_word
     return count
 
 

@@ -39,7 +39,7 @@ class _Inner(CPUDispatcher):
 
 
 def inner(function: F) -> F:
-    return _Inner(function, targetoptions={**OPTIONS, "no_cpython_wrapper": True})  # type: ignore[no-any-return]
+    return _Inner(function, targetoptions={**OPTIONS, "no_cpython_wrapper": True})
 
 
 @cache

@@ -11,7 +11,7 @@ import operator
 import struct
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, TypeVar, get_args, get_origin
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Self, TypeVar, get_args, get_origin
 
 import numpy as np
 from llvmlite import ir
@@ -41,7 +41,7 @@ class Ptr(Generic[T]):
 
         def __getitem__(self, index: int) -> T: ...
         def __setitem__(self, index: int, value: T) -> None: ...
-        def __add__(self, count: int) -> "Ptr[T]": ...
+        def __add__(self, count: int) -> Self: ...
         def __sub__(self, earlier: "Ptr[T]") -> int: ...
 
 
@@ -61,7 +61,16 @@ Bits = Int64s  # bit i % 64 of word i // 64 stands for item i
 _STRUCTS: dict[str, type["Struct"]] = {}
 
 
-class Struct(bytearray):
+if TYPE_CHECKING:  # fields may share a name with a method of bytearray
+
+    class _Memory:
+        def __init__(self, content: bytes) -> None: ...
+
+else:
+    _Memory = bytearray
+
+
+class Struct(_Memory):
     """A record that Python fills and kernels read and change. Subclasses annotate its fields.
 
     A field that is not given is zero. The record keeps alive whatever its pointers point at.

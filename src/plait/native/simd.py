@@ -6,14 +6,14 @@ operations, so every machine computes the same bits.
 
 import operator
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.typing import signature
 from numba.extending import intrinsic, models, register_model
 
-from plait.native.memory import Bytes, Ptr, define, element_at, tagged
+from plait.native.memory import Bytes, Int32s, Ptr, define, element_at, tagged
 
 LANES = 16
 MAX_PACKED_WIDTH = 25  # a packed value, at any bit offset, then lies within four bytes
@@ -36,6 +36,10 @@ class Vec:
         def __and__(self, other: "Vec | int") -> "Vec": ...
         def __lt__(self, other: "Vec | float") -> int: ...
         def __ge__(self, other: "Vec | float") -> int: ...
+
+
+Number = TypeVar("Number", int, float)
+Word = TypeVar("Word", int, Vec)
 
 
 class VecType(types.Type):
@@ -187,6 +191,15 @@ def _unpack_lanes(builder: Any, kinds: Any, data: Any, width: Any) -> Any:
     return lanes
 
 
+@_instruction(lambda *_: types.none)
+def _store_positions(builder: Any, kinds: Any, out: Any, packed: Any, base: Any) -> Any:
+    eight, bases = ir.VectorType(I32, 8), _splat(builder, builder.trunc(base, I32))
+    positions = builder.zext(builder.bitcast(packed, ir.VectorType(I8, 8)), eight)
+    positions = builder.add(positions, _shuffle(builder, bases, bases, [0] * 8))
+    tagged(builder, builder.store(positions, builder.bitcast(out, eight.as_pointer()), align=1), types.int32)
+    return cgutils.voidptr_t(None)
+
+
 @_instruction(lambda value: value)
 def _popcount(builder: Any, kinds: Any, value: Any) -> Any:
     return _call(builder, f"llvm.ctpop.{'v16i32' if kinds[0] == INTS else 'i64'}", value.type, value)
@@ -235,11 +248,13 @@ store: Callable[[Ptr[Any], int, Vec], None] = _store
 ints: Callable[[int], Vec] = _converter(INTS)
 floats: Callable[[Vec | float], Vec] = _converter(FLOATS)
 doubles: Callable[[Vec | float], Vec] = _converter(DOUBLES)
-total: Callable[[Vec], Any] = _total
+total: Callable[[Vec], float] = _total
+int_total: Callable[[Vec], int] = _total
 running_sum: Callable[[Vec], Vec] = _running_sum
 last_lane: Callable[[Vec], Vec] = _last_lane  # copied to every lane
 unpack_lanes: Callable[[Bytes, int], Vec] = _unpack_lanes  # 16 values of that many bits; reads 64 bytes
-popcount: Callable[[Any], Any] = _popcount
+store_positions: Callable[[Int32s, int, int], None] = _store_positions  # a word's 8 bytes, each plus a base
+popcount: Callable[[Word], Word] = _popcount
 trailing_zeros: Callable[[int], int] = _trailing_zeros
 bit_length: Callable[[int], int] = _bit_length
 ceil: Callable[[float], float] = _real_function("ceil")
@@ -248,5 +263,5 @@ float_to_bits: Callable[[float], int] = _float_to_bits
 bits_to_float: Callable[[int], float] = _bits_to_float
 prefetch: Callable[[Ptr[Any]], None] = _prefetch
 # Numba's min and max are library functions: slow to compile, and careful about NaN at every call.
-lesser: Callable[[Any, Any], Any] = _chooser("<")
-greater: Callable[[Any, Any], Any] = _chooser(">")
+lesser: Callable[[Number, Number], Number] = _chooser("<")
+greater: Callable[[Number, Number], Number] = _chooser(">")

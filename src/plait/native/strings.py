@@ -1,5 +1,6 @@
 """Sorted strings in two arrays, ready to be memory-mapped."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ def pack_strings(strings: list[str]) -> dict[str, Any]:
 
 def unpack_strings(packed: dict[str, Any], low: int, high: int) -> list[str]:
     text, starts = packed["text"].data, packed["starts"][low : high + 1].tolist()
-    return [str(text[start:end], "utf-8") for start, end in zip(starts, starts[1:], strict=False)]
+    return [str(text[start:end], "utf-8") for start, end in pairwise(starts)]
 
 
 @kernel

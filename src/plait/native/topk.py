@@ -4,7 +4,7 @@ A heap of bare scores gives the floor. Candidates go to a log that is trimmed wh
 are compared only among the few that are left.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -53,7 +53,8 @@ class Collector:
 
     def __init__(self, depth: int) -> None:
         self.depth, capacity = depth, 4 * depth + 256
-        self._scores, self._addresses = np.empty(capacity).data, np.empty(capacity, np.int64).data
+        self._scores: Any = np.empty(capacity).data
+        self._addresses = np.empty(capacity, np.int64).data
         self._text = np.empty(depth * (MAX_ID_BYTES + 1), np.uint8).data
         self.top = TopK(
             heap=np.empty(depth + 1),

@@ -3,9 +3,11 @@
 from collections import Counter
 from typing import NamedTuple
 
+import msgspec
+
 from plait import checks
 from plait.analysis import get_analyzer
-from plait.analysis.analyzer import Analyzer
+from plait.analysis.analyzer import Analyzer, QueryTerms
 from plait.errors import InvalidInput, shown
 from plait.keyword.structs import NO_SLOT
 from plait.limits import MAX_QUERY_TERMS
@@ -29,8 +31,16 @@ class Family(NamedTuple):
     stopword_scopes: list[int]
 
 
-# A term, its count in the query, then the fields of `keyword.structs.Clause` after the term's size.
-Clause = tuple[str, int, int, int, int, int, bool]
+class Clause(msgspec.Struct, gc=False):
+    """A term in a scope. `keyword.structs.Clause` explains the rest."""
+
+    term: str
+    count: int  # in the query
+    scope: int
+    group: int = 0
+    need: int = 0
+    slot: int = NO_SLOT
+    required: bool = False
 
 
 def searched_fields(schema: Schema, search_in: tuple[str, ...] | None) -> dict[str, float]:
@@ -80,51 +90,46 @@ class Planner:
         return len(self.scopes) - 1
 
     def clauses(self, text: str, operator: str | int) -> list[Clause]:
-        clauses: list[Clause] = []
-        for family in self.families:
-            words, stopwords, extras = family.analyzer.query(text)
-            if family.stopword_scopes == family.word_scopes:
-                words, stopwords = words + stopwords, []
-            counted = _counted(words), _counted(stopwords if family.stopword_scopes else []), _counted(extras)
-            if operator == "or":  # the usual case: no slots to count
-                for counts, scopes in zip(
-                    counted, (family.word_scopes, family.stopword_scopes, family.word_scopes), strict=True
-                ):
-                    clauses += [
-                        (term, n, scope, 0, 0, NO_SLOT, False) for scope in scopes for term, n in counts.items()
-                    ]
-            elif self.by_field and operator != "and-cross":
-                for scope in family.word_scopes:
-                    kept = [scope] if scope in family.stopword_scopes else []
-                    clauses += _group(len(clauses), operator, counted, [scope], kept)
+        groups = []
+        for analyzer, scopes, stopword_scopes in self.families:
+            terms = analyzer.query(text)
+            if self.by_field and operator not in ("or", "and-cross"):  # Weaviate asks it of each field alone
+                groups += [_group(terms, operator, [n], [n] if n in stopword_scopes else []) for n in scopes]
             else:
-                clauses += _group(len(clauses), operator, counted, family.word_scopes, family.stopword_scopes)
-        if operator != "or" and any(clause[3] for clause in clauses):  # no one group is required
-            clauses = [(*clause[:-1], False) for clause in clauses]
-        return clauses
+                groups.append(_group(terms, operator, scopes, stopword_scopes))
+        if len(groups) == 1:
+            return groups[0]
+        for number, group in enumerate(groups):
+            for clause in group:
+                clause.group, clause.required = number, False
+        return [clause for group in groups for clause in group]
 
 
-def _counted(terms: list[str]) -> dict[str, int]:
+def _each(terms: list[str], scopes: list[int]) -> list[Clause]:
+    """A clause for each distinct term in each scope, in that order."""
     counts = dict.fromkeys(terms, 1)
     if len(counts) > MAX_QUERY_TERMS:
         raise InvalidInput(f"the query has {len(counts):,} different terms, and the limit is {MAX_QUERY_TERMS:,}")
-    return counts if len(counts) == len(terms) else Counter(terms)
+    if len(counts) < len(terms):
+        counts = Counter(terms)
+    return [Clause(term, count, scope) for term, count in counts.items() for scope in scopes]
 
 
-def _group(
-    group: int, operator: str | int, counted: tuple[dict[str, int], ...], scopes: list[int], stopword_scopes: list[int]
-) -> list[Clause]:
-    """Clauses that count only together: each distinct term is a slot, and the operator says how many must match."""
-    words, stopwords, extras = counted
-    slots = [(term, count, scopes) for term, count in words.items()]
-    optional = [(term, count, scopes) for term, count in extras.items()]
-    # A stopword that only some of the fields keep cannot be demanded of an object.
-    (slots if stopword_scopes == scopes else optional).extend((t, n, stopword_scopes) for t, n in stopwords.items())
-    need = operator if isinstance(operator, int) else len(slots)
-    required = need == len(slots) and len(scopes) == 1
-    need = need if need > 1 or (optional and slots) else 0
-    return [(term, count, scope, group, need, NO_SLOT, False) for term, count, where in optional for scope in where] + [
-        (term, count, scope, group, need, slot, required)
-        for slot, (term, count, where) in enumerate(slots)
-        for scope in where
-    ]
+def _group(terms: QueryTerms, operator: str | int, scopes: list[int], stopword_scopes: list[int]) -> list[Clause]:
+    """Clauses that count only together: each distinct word is a slot, and the operator says how many must match."""
+    words, stopwords, extras = terms
+    optional = _each(extras, scopes) if extras else []
+    if stopword_scopes == scopes:
+        words = words + stopwords
+    elif stopword_scopes:  # a word that only some of the fields keep cannot be demanded of an object
+        optional += _each(stopwords, stopword_scopes)
+    counted = _each(words, scopes)
+    if operator != "or":
+        slots = len(counted) // len(scopes)
+        need = operator if isinstance(operator, int) else slots
+        for at, clause in enumerate(counted):
+            clause.slot, clause.required = at // len(scopes), need == slots and len(scopes) == 1
+        if need > 1 or (need == 1 == slots and optional):  # otherwise any match will do
+            for clause in counted + optional:
+                clause.need = need
+    return optional + counted

@@ -3,7 +3,9 @@
 import math
 from array import array
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 
 import numpy as np
 
@@ -27,10 +29,15 @@ ALGORITHMS = {
 POINT_BITS = 44  # a query's total weight is below 2**44 points: fine steps, yet far from float64's last bit
 MODELS_REMEMBERED = 64
 
+Packed = tuple[bytes, int, bytes]  # clauses, their number, and their terms
+
 _pack_clause = structs.Clause.layout.pack
 
 
 def _model(snapshot: Snapshot, search_in: tuple[str, ...] | None) -> tuple[Planner, structs.Model]:
+    known: tuple[Planner, structs.Model] | None = snapshot.derived.get(search_in)
+    if known:
+        return known
     schema, planner = snapshot.schema, Planner(snapshot.schema, search_in)
     numbers = {name: number for number, name in enumerate(schema.fields)}
     scopes = [
@@ -55,43 +62,50 @@ def _model(snapshot: Snapshot, search_in: tuple[str, ...] | None) -> tuple[Plann
     return planner, model
 
 
-def _packed(clauses: Sequence[Clause]) -> tuple[bytes, int, bytes]:
-    terms = [clause[0].encode() for clause in clauses]
-    packed = [_pack_clause(len(term), *clause[2:]) for term, clause in zip(terms, clauses, strict=True)]
-    return b"".join(packed), len(terms), b"".join(terms)
+def _packed(clauses: Sequence[Clause]) -> Packed:
+    records, terms = [], []
+    for clause in clauses:
+        terms.append(term := clause.term.encode())
+        records.append(_pack_clause(len(term), clause.scope, clause.group, clause.need, clause.slot, clause.required))
+    return b"".join(records), len(terms), b"".join(terms)
+
+
+def idf(holders: int, total: int) -> float:
+    return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
 
 
 class KeywordSide:
-    def __init__(self, snapshot: Snapshot, words: Words, allowed: References, allowed_count: int | None) -> None:
-        self._planner, self._model = snapshot.derived.get(words.search_in) or _model(snapshot, words.search_in)
-        self._snapshot, self._allowed, self._algorithm = snapshot, allowed, ALGORITHMS[words.algorithm]
-        self._allowed_share = (snapshot.count if allowed_count is None else allowed_count) / snapshot.doc_count
-        self._clauses = clauses = self._planner.clauses(words.text, words.operator)
-        self._query, self._room = _packed(clauses), (len(clauses), len(clauses) * self._planner.most_fields)
-        self.stats = Stats()
+    stats = Stats()
+
+    def __init__(self, snapshot: Snapshot, words: Words, allowed: References, allowed_count: int) -> None:
+        planner, self._model = _model(snapshot, words.search_in)
+        self._allowed, self._allowed_share = allowed, allowed_count / snapshot.doc_count
+        self._scopes, self._total, self._algorithm = planner.scopes, snapshot.count, ALGORITHMS[words.algorithm]
+        self._clauses = clauses = planner.clauses(words.text, words.operator)
+        self._query, self._room = _packed(clauses), (len(clauses), len(clauses) * planner.most_fields)
 
         self._holders = self._count_holders()
-        total, scopes = snapshot.count, self._planner.scopes
-        self._idfs = [math.log(1 + (total - n + 0.5) / (n + 0.5)) for n in self._holders]
+        if planner.by_field:
+            self._holders = self._averaged(self._holders)
         weights = [
-            idf * clause[1] * scopes[clause[2]].boost if n else 0.0
-            for idf, clause, n in zip(self._idfs, clauses, self._holders, strict=True)
+            idf(holders, snapshot.count) * clause.count * planner.scopes[clause.scope].boost if holders else 0.0
+            for clause, holders in zip(clauses, self._holders, strict=True)
         ]
-        self._unit = unit = 2.0 ** max(math.frexp(sum(weights))[1] - POINT_BITS, -1000)
+        self._unit = unit = math.ldexp(1, max(math.frexp(sum(weights))[1] - POINT_BITS, -1000))
         self._weights = array("d", [weight / unit for weight in weights])
 
     def _count_holders(self) -> list[int]:
         held = scratch(*self._room, 0)
         kernels.count_terms(held.work, self._model, *self._query, held.holders)
-        holders: list[int] = held.holders[: len(self._clauses)].tolist()
-        if not self._planner.by_field:
-            return holders
-        # Weaviate takes the mean, rounded down, over the searched fields that have the term.
-        keys = [(self._planner.scopes[clause[2]].analyzer, clause[0]) for clause in self._clauses]
-        counts: dict[object, list[int]] = {}
+        return held.holders[: len(self._clauses)].tolist()
+
+    def _averaged(self, holders: list[int]) -> list[int]:
+        """Weaviate takes the mean, rounded down, over the searched fields that have the term."""
+        keys = [(self._scopes[clause.scope].analyzer, clause.term) for clause in self._clauses]
+        counts = defaultdict(list)
         for key, count in zip(keys, holders, strict=True):
             if count:
-                counts.setdefault(key, []).append(count)
+                counts[key].append(count)
         return [count and sum(counts[key]) // len(counts[key]) for key, count in zip(keys, holders, strict=True)]
 
     def best(self, depth: int) -> Ranking:
@@ -104,15 +118,15 @@ class KeywordSide:
         size, *counts = kernels.find_best(
             held.work, self._model, *self._query, self._weights, self._unit, self._allowed, depth, rung, self._algorithm
         )
-        self.stats = Stats._make(counts)
+        self.stats = Stats(*counts)
         return held.collector.ranking(size)
 
     def scores(self, addresses: np.ndarray) -> np.ndarray:
         """Of any documents, with zero for those that do not match."""
         return self._score(addresses, self._query, self._weights)
 
-    def _score(self, addresses: np.ndarray, query: tuple[bytes, int, bytes], weights: "array[float]") -> np.ndarray:
-        order, points, scores = np.argsort(addresses), np.zeros(len(addresses)), np.empty(len(addresses))
+    def _score(self, addresses: np.ndarray, query: Packed, weights: "array[float]") -> np.ndarray:
+        order, points, scores = addresses.argsort(), np.zeros(len(addresses)), np.empty(len(addresses))
         work = scratch(*self._room, 0).work
         kernels.score_addresses(work, self._model, *query, weights, addresses[order], points, len(order))
         scores[order] = points * self._unit
@@ -121,17 +135,15 @@ class KeywordSide:
     def term_parts(self, addresses: np.ndarray) -> list[list[TermPart]]:
         """For each document, the clauses that add to its score."""
         parts: list[list[TermPart]] = [[] for _ in addresses]
-        for group in dict.fromkeys(clause[3] for clause in self._clauses):
-            members = [at for at, clause in enumerate(self._clauses) if clause[3] == group]
-            together = _packed([self._clauses[at] for at in members]), array("d", [self._weights[at] for at in members])
-            counts_at_all = self._score(addresses, *together) > 0
-            for at in members:
-                term, count, scope = self._clauses[at][:3]
-                alone = _packed([(term, count, scope, 0, 0, structs.NO_SLOT, False)])
-                scores = self._score(addresses, alone, self._weights[at : at + 1]) * counts_at_all
-                fields = tuple(self._planner.scopes[scope].weights)
+        end = 0
+        for _, members in groupby(self._clauses, lambda clause: clause.group):
+            group = list(members)
+            start, end = end, end + len(group)
+            group_counts = self._score(addresses, _packed(group), self._weights[start:end]) > 0
+            for at, clause in enumerate(group, start):
+                alone = _packed([Clause(clause.term, clause.count, clause.scope)])
+                scores = self._score(addresses, alone, self._weights[at : at + 1]) * group_counts
+                facts = clause.term, tuple(self._scopes[clause.scope].weights), clause.count, self._holders[at]
                 for hit in np.flatnonzero(scores):
-                    parts[hit].append(
-                        TermPart(term, fields, count, self._holders[at], self._idfs[at], float(scores[hit]))
-                    )
+                    parts[hit].append(TermPart(*facts, idf(self._holders[at], self._total), float(scores[hit])))
         return parts

@@ -1,12 +1,12 @@
 """What a search returns."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
 
 
-class Stats(NamedTuple):
+class Stats(msgspec.Struct, frozen=True):
     """The work of the keyword side: what its terms' lists hold, and how much of that was touched."""
 
     postings: int = 0

@@ -35,9 +35,9 @@ FIRST_ROUND_PER_RESULT = 15
 GROWTH = 1.5
 SETTLED = 0.04  # the share of the result that the last two rounds may have changed
 ERROR_PER_GAIN = 0.6  # an estimate's standard error, for a query one unit from the centroid
-MARGIN = 2.0  # in standard errors
+MARGIN = 1.5  # in standard errors
 ROUNDING = 1e-5  # of float32 sums, relative to the squares that go into them
-REACH = 0.15  # how far a list's best members rise above its centroid, for each unit of radius
+REACH = 0.3  # how far a list's best members rise above its centroid, for each unit of radius
 FAR_OUTSIDE = 1e24  # a query this far from the data would overflow the estimates
 LEVELS = 7  # a query's dimensions are rounded to four-bit integers
 
@@ -72,7 +72,7 @@ def slice_query(work: Work, width: int) -> None:
     for word in range(width >> 5):
         ones, twos, fours, signs = 0, 0, 0, 0
         for bit in range(32):
-            level = np.int64(ceil(work.turned[word << 5 | bit] / work.step - 0.5))
+            level = int(ceil(work.turned[word << 5 | bit] / work.step - 0.5))
             work.level_sum += level
             ones, twos = ones | (level & 1) << bit, twos | (level >> 1 & 1) << bit
             fours, signs = fours | (level >> 2 & 1) << bit, signs | (level >> 3 & 1) << bit
@@ -101,10 +101,10 @@ def cut(values: Floats, count: int, wanted: int) -> float:
         low, high = lesser(values[i], low), greater(values[i], high)
     store(values, count, floats(-np.inf))
     for _ in range(24):
-        middle, reached = np.float32((low + high) / 2), 0
+        middle, reached = float(np.float64(np.float32((low + high) / 2))), 0  # as the lanes will see it
         for i in range(0, count, LANES):
             reached += popcount(load(values, i) >= middle)
-        low, high = (np.float64(middle), high) if reached >= wanted else (low, np.float64(middle))
+        low, high = (middle, high) if reached >= wanted else (low, middle)
         if wanted <= reached <= wanted + (wanted >> 3):
             break
     return low
@@ -187,7 +187,7 @@ def search_lists(work: Work, vectors: Vectors, allowed: Bits, query: Floats, sha
     previous_bar, seen, seen_at_check, entered_before = np.inf, 0, 0, k
     work.count, work.entered = 0, 0
     while previous_bar > -np.inf:
-        bar = cut(work.promise, lists.count, np.int64(wanted)) if wanted < lists.count else -np.inf
+        bar = cut(work.promise, lists.count, int(wanted)) if wanted < lists.count else -np.inf
         for number in range(lists.count):
             if bar <= work.promise[number] < previous_bar:
                 seen += scan_list(work, vectors, allowed, number)

@@ -8,7 +8,19 @@ import numpy as np
 
 from plait.native.jit import inner, kernel
 from plait.native.memory import Bits, Doubles, Floats, Int64s, as_int32s
-from plait.native.simd import LANES, doubles, greater, ints, lesser, load, prefetch, sqrt, total, trailing_zeros
+from plait.native.simd import (
+    LANES,
+    doubles,
+    greater,
+    int_total,
+    ints,
+    lesser,
+    load,
+    prefetch,
+    sqrt,
+    total,
+    trailing_zeros,
+)
 from plait.native.topk import offer
 from plait.vector.structs import COSINE, L2, Vectors, Work
 
@@ -24,7 +36,7 @@ def checksum(vector: Floats, width: int) -> int:
     for i in range(0, whole, LANES):
         first += load(words, i)
         second += first
-    low, high = total(first), total(second)
+    low, high = int_total(first), int_total(second)
     for i in range(whole, width):
         low += words[i]
         high += low

@@ -1,6 +1,8 @@
 """Build the index of one analyzer's fields, from text that arrives in batches."""
 
 from array import array
+from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,13 @@ from plait.native.memory import Int32s, Int64s, Struct, padded
 from plait.values import leaves
 
 MAX_DOCS = 2 ** (31 - FIELD_BITS)
+LONGEST_REMEMBERED, PIECES_REMEMBERED = 16, 2**15
+
+
+@cache
+def _recent_analyses(analyzer: Analyzer) -> Callable[[str], list[str]]:
+    """Small writes are indexed again and again as their segments merge, mostly with the same words."""
+    return lru_cache(PIECES_REMEMBERED)(analyzer.terms)
 
 
 class Text(Struct):
@@ -66,11 +75,7 @@ class KeywordBuilder:
         gap = bytes([BREAK])
         texts = [v.encode() if isinstance(v, str) else gap.join(map(str.encode, leaves(v))) for v in values]
         pieces, ends, fresh = self._table.cut(texts)
-        terms, analyze = self._terms, self._analyzer.terms
-        for piece in fresh:
-            self._piece_terms.extend([terms.setdefault(term, len(terms)) for term in analyze(piece)])
-            self._piece_starts.append(len(self._piece_terms))
-        self._text_size += sum(map(len, fresh))
+        self._analyze(fresh)
 
         starts = np.frombuffer(self._piece_starts, np.int64)
         terms_so_far = np.zeros(len(pieces) + 1, np.int64)
@@ -81,6 +86,15 @@ class KeywordBuilder:
         self._batches.append((field, np.array(docs, np.int32), lengths.astype(np.int32)))
         self._value_starts.frombytes((ends + len(self._pieces)).tobytes())
         self._pieces.frombytes(pieces.tobytes())
+
+    def _analyze(self, pieces: list[str]) -> None:
+        numbers, analyze, recent = self._terms, self._analyzer.terms, _recent_analyses(self._analyzer)
+        piece_terms, piece_starts = self._piece_terms, self._piece_starts
+        for piece in pieces:
+            for term in recent(piece) if len(piece) <= LONGEST_REMEMBERED else analyze(piece):
+                piece_terms.append(numbers.setdefault(term, len(numbers)))
+            piece_starts.append(len(piece_terms))
+        self._text_size += sum(map(len, pieces))
 
     def add_lengths(self, totals: np.ndarray) -> None:
         """Add each document's number of terms to `totals`."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plait.native.jit import inner
+from plait.native.jit import inner, kernel
 from plait.native.memory import Bits, Bytes, Int32s
 from plait.native.simd import lesser, popcount, store_positions, trailing_zeros
 
@@ -28,10 +28,6 @@ def set_bits(bitmap: np.ndarray) -> np.ndarray:
     return np.flatnonzero(np.unpackbits(bitmap.view(np.uint8), bitorder="little").view(bool))
 
 
-def count_bits(bitmap: np.ndarray) -> int:
-    return int(np.bitwise_count(bitmap).sum())
-
-
 @inner
 def has_bit(bits: Bits, index: int) -> int:
     return (bits[index >> 6] >> (index & 63)) & 1
@@ -44,6 +40,15 @@ def count_range(bits: Bits, low: int, high: int) -> int:
     for at in range(low >> 6, (high + 63) >> 6):
         count += popcount(bits[at])
     return count
+
+
+@kernel
+def _count_words(bits: Bits, words: int) -> int:
+    return count_range(bits, 0, words << 6)
+
+
+def count_bits(bitmap: np.ndarray) -> int:
+    return _count_words(bitmap, len(bitmap))
 
 
 @inner

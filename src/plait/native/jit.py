@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
 
-from plait.native.memory import Bytes, as_integer, numba_type
+from plait.native.lowering import numba_type
 
 F = TypeVar("F", bound=Callable[..., Any])
 R = TypeVar("R")
@@ -96,8 +96,3 @@ def kernel(function: Callable[..., R]) -> Callable[..., R]:
         return compiled(*arguments)
 
     return call
-
-
-@kernel
-def address_of(buffer: Bytes) -> int:
-    return as_integer(buffer)

@@ -13,7 +13,8 @@ from numba.core import cgutils, types
 from numba.core.typing import signature
 from numba.extending import intrinsic, models, register_model
 
-from plait.native.memory import Bytes, Int32s, Ptr, define, element_at, tagged
+from plait.native.lowering import define, element_at, tagged
+from plait.native.memory import Bytes, Int32s, Ptr
 
 LANES = 16
 MAX_PACKED_WIDTH = 25  # a packed value, at any bit offset, then lies within four bytes

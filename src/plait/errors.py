@@ -33,7 +33,13 @@ class ModelError(Error):
     """An embedding model could not be fetched or run."""
 
 
-_repr = reprlib.Repr()
+class _Short(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        # Python refuses to write out a huge integer.
+        return super().repr_int(x, level) if x.bit_length() < 1024 else f"an integer of {x.bit_length():,} bits"
+
+
+_repr = _Short()
 _repr.maxstring = _repr.maxother = 80
 shown = _repr.repr  # a user's value, short enough for a message
 

@@ -57,14 +57,18 @@ class _Cache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         # Our kernels link nothing from Numba's runtime, so loading one can skip its slow set-up.
-        with suppress(Exception):  # a damaged cache file is as good as none
-            if loaded := self._load_overload(sig, target_context):
-                return loaded
-        _announce()
-        return None
+        try:
+            loaded = self._load_overload(sig, target_context)
+        except Exception:  # a damaged file, or one that names classes of another version
+            loaded = None
+            with suppress(OSError):
+                self.flush()
+        if loaded is None:
+            _announce()
+        return loaded
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):  # a full or read-only disk costs only the next start-up
+        with suppress(Exception):  # a cache that cannot be written costs only the next start-up
             super().save_overload(sig, data)
 
 

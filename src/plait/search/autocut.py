@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from plait import checks
+from plait.errors import InvalidInput, shown
 
 
 def autocut(scores: Iterable[float], jumps: int) -> int:
@@ -13,6 +14,8 @@ def autocut(scores: Iterable[float], jumps: int) -> int:
     A jump is a score that strays further than its neighbours from the line between the first and the last.
     """
     jumps = checks.whole_number("jumps", jumps, 1)
+    if not checks.is_several(scores):
+        raise InvalidInput(f"autocut takes a list of scores, not {shown(scores)}")
     checked = np.array([checks.number("a score", score) for score in scores])
     count = len(checked)
     with np.errstate(all="ignore"):  # equal scores give NaNs, which make no jump

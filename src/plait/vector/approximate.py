@@ -182,6 +182,9 @@ def search_lists(work: Work, vectors: Vectors, allowed: Bits, query: Floats, sha
         return
     slice_query(work, lists.space.padded_width)
     rate_lists(work, lists)
+    for i in range(lists.stray_count):
+        work.batch[0] = lists.strays[i]
+        measure_batch(work, vectors, has_bit(allowed, vectors.docs[lists.strays[i]]) if allowed else 1)
 
     wanted = ceil(greater(FIRST_ROUND, FIRST_ROUND_PER_RESULT * k) * lists.count / vectors.count)
     previous_bar, seen, seen_at_check, entered_before = np.inf, 0, 0, k

@@ -61,7 +61,7 @@ def build_lists(read: ReadRows, lengths: np.ndarray, docs: np.ndarray, metric: i
     chosen = np.sort(rng.choice(count, lists * SAMPLES_PER_LIST, replace=False))
     sample = read(chosen)
     space = choose_space(sample[:: max(1, len(sample) // 2048)], metric == COSINE, rng)
-    sample = to_space(space, sample, lengths[chosen])
+    sample, _ = to_space(space, sample, lengths[chosen])
     centroids = k_means(sample, lists, rng)
 
     # Residuals are taken from the rounded centroids, so rounding adds no error to an estimate.
@@ -70,10 +70,11 @@ def build_lists(read: ReadRows, lengths: np.ndarray, docs: np.ndarray, metric: i
     centroids = narrow * scales[:, None]
     chunks, step = [], max(1, CHUNK_VALUES // space["padded_width"])
     for at in range(0, count, step):
-        points = to_space(space, read(slice(at, at + step)), lengths[at : at + step])
+        points, strays = to_space(space, read(slice(at, at + step)), lengths[at : at + step])
         owners = nearest_centroids(points, centroids)
-        chunks.append((owners, *encode(points, centroids[owners], metric)))
-    owners, codes, gains, shifts, squares = map(np.concatenate, zip(*chunks, strict=True))
+        chunks.append((strays, owners, *encode(points, centroids[owners], metric)))
+    strays, owners, codes, gains, shifts, squares = map(np.concatenate, zip(*chunks, strict=True))
+    shifts[strays] = np.nan
 
     sizes = np.bincount(owners, minlength=lists)
     first_blocks = np.concatenate([[0], np.cumsum(-(-sizes // LANES))])
@@ -93,6 +94,8 @@ def build_lists(read: ReadRows, lengths: np.ndarray, docs: np.ndarray, metric: i
         "centroid_scales": scales,
         "centroid_squares": np.einsum("ij,ij->i", centroids, centroids),
         "radii": np.sqrt(np.bincount(owners, squares, lists) / np.maximum(sizes, 1)).astype(np.float32),
+        "strays": np.flatnonzero(strays).astype(np.int32),
+        "stray_count": int(strays.sum()),
         "first_blocks": first_blocks.astype(np.int32),
         "codes": in_blocks(codes, 0),
         "factors": in_blocks(np.stack([gains, shifts], axis=1), (0, np.nan)),  # NaN reaches no floor

@@ -13,6 +13,7 @@ from plait.vector.structs import Space
 
 GROUP = 64  # dimensions mixed by one Walsh-Hadamard transform; widths are padded to a multiple
 ROUNDS = 3
+STRAY = 100  # times the typical distance from the centre; a vector further out has no place in the lists
 
 
 def choose_space(sample: np.ndarray, unit_length: bool, rng: np.random.Generator) -> dict[str, Any]:
@@ -22,12 +23,15 @@ def choose_space(sample: np.ndarray, unit_length: bool, rng: np.random.Generator
     points = sample.astype(np.float64)
     if unit_length:
         points /= np.linalg.norm(points, axis=1, keepdims=True)
-    centre = points.mean(axis=0)
+    # Medians, so that a few wild vectors cannot squeeze the rest into a point.
+    distances = np.linalg.norm(points - np.median(points, axis=0), axis=1)
+    typical = float(np.median(distances[distances > 0])) if distances.any() else 1.0
+    centre = points[distances <= STRAY * typical].mean(axis=0)
     return {
         "width": width,
         "padded_width": padded_width,
         "unit_length": unit_length,
-        "scale": 1 / (float(np.linalg.norm(points - centre, axis=1).max()) or 1),
+        "scale": 1 / typical,
         "centre": centre,
         "shuffles": np.concatenate([rng.permutation(padded_width) for _ in range(ROUNDS)]).astype(np.int32),
         "signs": (rng.choice([-1, 1], ROUNDS * padded_width) / GROUP**0.5).astype(np.float32),
@@ -68,7 +72,11 @@ def place_rows(space: Space, matrix: Floats, lengths: Doubles, count: int, out: 
         place(space, matrix + i * space.width, stretch, space.scale, out + i * space.padded_width, spare)
 
 
-def to_space(space: dict[str, Any], matrix: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+def to_space(space: dict[str, Any], matrix: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The points, and which of them are strays. Those are moved to the origin."""
     out = np.empty((len(matrix), space["padded_width"]), np.float32)
     place_rows(Space(**space), matrix, lengths, len(matrix), out, np.empty(out.shape[1], np.float32))
-    return out
+    with np.errstate(all="ignore"):
+        strays = ~(np.einsum("ij,ij->i", out, out) <= STRAY**2)
+    out[strays] = 0
+    return out, strays

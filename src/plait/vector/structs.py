@@ -29,6 +29,8 @@ class Lists(Struct):
     centroid_scales: Floats
     centroid_squares: Floats
     radii: Floats  # root mean square, from the centroid
+    strays: Int32s  # vectors too far out to be estimated, which are always measured
+    stray_count: int
     first_blocks: Int32s
     codes: Int32s  # [block][32 dimensions][lane]
     factors: Floats  # [block][gain, shift][lane]

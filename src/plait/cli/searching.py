@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+import msgspec
 
 import plait
 from plait.cli.display import counted, note, show_hit, show_json, show_table

@@ -11,6 +11,8 @@ import numpy as np
 
 from plait.filters.columns import LONG_TEXT, hash_of
 from plait.filters.expression import Combined, Filter, Test
+from plait.filters.kernels import mark_owners, mark_range, mark_wanted
+from plait.native.bits import empty_bitmap, full_bitmap, invert, set_bits, to_bitmap
 from plait.native.strings import count_before, unpack_strings
 from plait.values import Object, paths
 
@@ -28,22 +30,22 @@ class Evaluator:
         self._columns, self._doc_count, self._read = columns, doc_count, read
 
     def passing(self, where: Filter) -> np.ndarray:
-        """A flag for each document."""
+        """A bitmap of documents."""
         if isinstance(where, Test):
             found = (self._test(where, kind, column) for kind, column in self._columns.get(where.path, {}).items())
             return self._join("or", found)
         assert isinstance(where, Combined)
         if where.operator == "not":
-            return ~self.passing(where.parts[0])
+            return invert(self.passing(where.parts[0]), self._doc_count)
         return self._join(where.operator, map(self.passing, where.parts))
 
-    def _join(self, how: str, flags: Iterable[np.ndarray]) -> np.ndarray:
-        remaining = iter(flags)
+    def _join(self, how: str, bitmaps: Iterable[np.ndarray]) -> np.ndarray:
+        remaining = iter(bitmaps)
         result = next(remaining, None)
         if result is None:
-            return np.full(self._doc_count, how == "and")
+            return (full_bitmap if how == "and" else empty_bitmap)(self._doc_count)
         for more in remaining:
-            (np.logical_and if how == "and" else np.logical_or)(result, more, out=result)
+            (np.bitwise_and if how == "and" else np.bitwise_or)(result, more, out=result)
         return result
 
     def _test(self, test: Test, kind: str, column: Column) -> np.ndarray:
@@ -56,19 +58,19 @@ class Evaluator:
 
     def _holding(self, column: Column, spans: list[Span]) -> np.ndarray:
         codes, spans = column["codes"], [(low, high) for low, high in spans if low < high]
-        if not spans:
-            return np.zeros(self._doc_count, bool)
+        marked = empty_bitmap(len(codes))
         if len(spans) <= FEW_SPANS:
-            flags = self._join("or", (_within(codes, *span) for span in spans))
+            for span in spans:
+                mark_range(codes, codes.itemsize, len(codes), *span, marked)
         else:
-            wanted = np.zeros(column["count"] + 1, bool)
+            wanted = np.zeros(column["count"] + 1, np.uint8)
             for low, high in spans:
-                wanted[low:high] = True
-            flags = wanted.take(codes)
+                wanted[low:high] = 1
+            mark_wanted(codes, codes.itemsize, len(codes), wanted, marked)
         if column["docs"] is None:
-            return flags
-        by_doc = np.zeros(self._doc_count, bool)
-        by_doc[column["docs"].compress(flags)] = True
+            return marked
+        by_doc = empty_bitmap(self._doc_count)
+        mark_owners(marked, column["docs"], len(codes), by_doc)
         return by_doc
 
     def _test_long_strings(self, test: Test, column: Column) -> np.ndarray:
@@ -81,16 +83,10 @@ class Evaluator:
         flags = np.zeros(self._doc_count, bool)
         if spans:
             passes = _string_test(test.operator, strings)
-            for doc, data in self._read(np.flatnonzero(self._holding(column, spans))):
+            for doc, data in self._read(set_bits(self._holding(column, spans))):
                 found = (pair for name in data if test.path.startswith(name) for pair in paths(name, data[name]))
                 flags[doc] = any(path == test.path and isinstance(v, str) and passes(v) for path, v in found)
-        return flags
-
-
-def _within(codes: np.ndarray, low: int, high: int) -> Any:
-    if high == low + 1:
-        return codes == low
-    return (codes - low if low else codes) < high - low  # codes are unsigned, so those below wrap around
+        return to_bitmap(flags)
 
 
 def _equal(column: Column, value: Any) -> Span:

@@ -13,12 +13,23 @@ BYTE_POSITIONS = np.array(
 )
 
 
-def word_count(size: int) -> int:
-    return size // 64 + 1
+def empty_bitmap(size: int) -> np.ndarray:
+    return np.zeros(size // 64 + 1, np.uint64)
+
+
+def invert(bitmap: np.ndarray, size: int) -> np.ndarray:
+    """In place. The bits past `size` stay clear."""
+    np.invert(bitmap, out=bitmap)
+    bitmap[-1] &= (1 << size % 64) - 1
+    return bitmap
+
+
+def full_bitmap(size: int) -> np.ndarray:
+    return invert(empty_bitmap(size), size)
 
 
 def to_bitmap(flags: np.ndarray) -> np.ndarray:
-    words = np.zeros(word_count(len(flags)), np.uint64)
+    words = empty_bitmap(len(flags))
     words.view(np.uint8)[: (len(flags) + 7) // 8] = np.packbits(flags, bitorder="little")
     return words
 

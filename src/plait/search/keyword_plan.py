@@ -126,10 +126,10 @@ def _group(terms: QueryTerms, operator: str | int, scopes: list[int], stopword_s
     counted = _each(words, scopes)
     if operator != "or":
         slots = len(counted) // len(scopes)
-        need = min(operator, slots + 1) if isinstance(operator, int) else slots
+        need = min(operator, slots + 2) if isinstance(operator, int) else slots
         for at, clause in enumerate(counted):
             clause.slot, clause.required = at // len(scopes), need == slots and len(scopes) == 1
-        if need > 1 or (need == 1 and optional and operator != 1):  # otherwise any match will do
+        if need > 1 or (need == 1 and slots and optional):  # otherwise any match will do
             for clause in counted + optional:
                 clause.need = need
     return optional + counted

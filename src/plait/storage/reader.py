@@ -10,7 +10,7 @@ from plait.errors import Damaged
 from plait.filters.binding import bind
 from plait.filters.evaluate import Evaluator
 from plait.filters.expression import Filter
-from plait.native.bits import count_bits, to_bitmap
+from plait.native.bits import count_bits
 from plait.native.memory import References
 from plait.native.topk import DOC_BITS, DOC_MASK
 from plait.storage.connections import FAILURES, Connection, Pool, translated
@@ -83,7 +83,7 @@ class Reader:
         bitmap = segment.recall_filter(where, live.deleted_count)
         if bitmap is None:
             evaluator = Evaluator(segment.index["columns"], segment.doc_count, partial(self._read_docs, live))
-            bitmap = to_bitmap(evaluator.passing(where))
+            bitmap = evaluator.passing(where)
             segment.remember_filter(where, live.deleted_count, bitmap)
         return bitmap if live.live is None else bitmap & live.live
 

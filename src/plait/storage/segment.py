@@ -14,7 +14,7 @@ from plait.errors import Damaged, shown
 from plait.filters.expression import Filter
 from plait.keyword import structs as keyword
 from plait.keyword.dictionary import Dictionary
-from plait.native.bits import set_bits, to_bitmap
+from plait.native.bits import full_bitmap, set_bits
 from plait.native.memory import References
 from plait.native.topk import Ids
 from plait.schema import Schema
@@ -167,7 +167,7 @@ class LiveSegment:
         if len(docs) > self.count:
             raise Damaged("the list of deletions is damaged. Restore the database from a backup")
         view = copy.copy(self)
-        view.live = to_bitmap(np.ones(segment.doc_count, bool)) if self.live is None else self.live.copy()
+        view.live = full_bitmap(segment.doc_count) if self.live is None else self.live.copy()
         np.bitwise_and.at(view.live.view(np.uint8), docs >> 3, (~(1 << (docs & 7))).astype(np.uint8))
         view.deleted_count += len(docs)
         segment.deleted[self.deleted_count : view.deleted_count] = docs

@@ -10,17 +10,21 @@ if TYPE_CHECKING:
     from plait.collection import Collection
     from plait.database import Database, open
     from plait.filters.expression import F, Filter
-    from plait.schema import Keyword, Text
+    from plait.intake import Edit
+    from plait.schema import Keyword, Text, Vector
     from plait.search.autocut import autocut
+    from plait.search.boosts import Boost
     from plait.search.fusion import fuse
     from plait.search.results import Explanation, Hit, Results
 
 __version__ = "0.1.0"
 __all__ = [
+    "Boost",
     "Busy",
     "Collection",
     "Damaged",
     "Database",
+    "Edit",
     "Error",
     "Explanation",
     "F",
@@ -33,6 +37,7 @@ __all__ = [
     "Results",
     "StorageError",
     "Text",
+    "Vector",
     "analyze",
     "autocut",
     "fuse",
@@ -45,8 +50,10 @@ _MODULES = {
     "collection": ["Collection"],
     "database": ["Database", "open"],
     "filters.expression": ["F", "Filter"],
-    "schema": ["Keyword", "Text"],
+    "intake": ["Edit"],
+    "schema": ["Keyword", "Text", "Vector"],
     "search.autocut": ["autocut"],
+    "search.boosts": ["Boost"],
     "search.fusion": ["fuse"],
     "search.results": ["Explanation", "Hit", "Results"],
 }

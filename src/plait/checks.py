@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any, TypeGuard
 
 from plait.errors import InvalidInput, shown, unknown
-from plait.limits import MAX_NAME_LENGTH
+from plait.limits import MAX_NAME_LENGTH, MAX_QUERY_LENGTH
 
 
 def choice(option: str, value: object, choices: Collection[str]) -> str:
@@ -47,6 +47,20 @@ def is_several(value: object) -> TypeGuard[Iterable[Any]]:
 def is_unicode(text: str) -> bool:
     """False for a string with a lone surrogate, which has no UTF-8 form."""
     return text.isascii() or text.encode(errors="replace").decode() == text
+
+
+def text(option: str, value: object) -> str:
+    if not (isinstance(value, str) and is_unicode(value)):
+        raise InvalidInput(f"{option} must be text, not {shown(value)}")
+    return value
+
+
+def query_text(value: object) -> str:
+    if not isinstance(value, str):
+        raise InvalidInput(f"the query must be a string, not {shown(value)}")
+    if len(value) > MAX_QUERY_LENGTH:
+        raise InvalidInput(f"the query has {len(value):,} characters, and the limit is {MAX_QUERY_LENGTH:,}")
+    return value if value.isascii() else value.encode(errors="replace").decode()  # lone surrogates
 
 
 def name(what: str, value: object) -> str:

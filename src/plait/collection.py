@@ -1,32 +1,33 @@
 """A collection of objects: what users write to and search."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Unpack
 
-import msgspec
-import numpy as np
 import numpy.typing as npt
+from msgspec.structs import replace
 
-from plait import checks
-from plait.embedding import Embedder, text_to_embed
-from plait.errors import InvalidInput, shown
-from plait.filters.expression import Filter
-from plait.intake import batches, shown_progress
-from plait.schema import Schema, Text, kind_of
-from plait.search.fusion import FUSIONS
-from plait.search.request import Near, Page, Request, Words, query_text
+from plait import checks, intake
+from plait.analysis import analyzer_of
+from plait.embedding import Embedder, require_models, stored_spaces
+from plait.errors import InvalidInput, NotFound, shown
+from plait.filters.expression import F, Filter
+from plait.intake import Change, Edit
+from plait.schema import Schema, Vector, declared_fields
+from plait.search.request import Names, Near, Page, PageOptions, Request, Words, targets
+from plait.search.resolve import resolved
 from plait.search.results import Results
 from plait.search.run import run
+from plait.search.tallies import Tally, tally, tally_by
 from plait.storage import writer
-from plait.storage.container import size_of
+from plait.storage.describe import describe
 from plait.storage.folder import Folder
-from plait.storage.objects import Batch, Checker, as_id, as_vector, make_batch
+from plait.storage.objects import Batch, Checker, as_given, as_id
 from plait.storage.reader import in_chunks
 from plait.storage.store import Store
 from plait.values import Object
 
 Id = str | int
-Names = Any  # a field's name, or several
+Given = npt.ArrayLike | dict[str, Any] | None  # an object's vector, or its vectors by name
 
 
 class Collection:
@@ -45,10 +46,35 @@ class Collection:
         """The fields and settings, as they are now."""
         return self._store.state().schema
 
+    def configure(
+        self,
+        fields: Mapping[str, Any] | None = None,
+        *,
+        vectors: Mapping[str, Vector] | None = None,
+        k1: float | None = None,
+        b: float | None = None,
+    ) -> None:
+        """Add fields and named vectors, or change what applies at query time: weights, stopwords, k1 and b."""
+        declared = declared_fields(fields)
+        spaces = stored_spaces(vectors or {}, {**self.schema.fields, **declared})
+        require_models(spaces)
+        numbers = {name: value for name, value in (("k1", k1), ("b", b)) if value is not None}
+        self.alter(lambda old: replace(old, fields=declared, vectors=old.vectors | spaces, **numbers))
+
+    def alter(self, change: Callable[[Schema], Schema]) -> None:
+        """As `configure`, with a function of the schema that runs while no one else can write."""
+
+        def checked(old: Schema) -> Schema:
+            for field in (new := change(old)).text_fields().values():
+                analyzer_of(field)
+            return new
+
+        writer.alter(self._store, checked)
+
     def add(
         self,
         objects: Iterable[Mapping[str, Any]],
-        vectors: Iterable[npt.ArrayLike | None] | None = None,
+        vectors: Iterable[Given] | None = None,
         *,
         replace: Filter | None = None,
         progress: bool | None = None,
@@ -61,36 +87,39 @@ class Collection:
         self._store.pool.require_writable()
         if not isinstance(replace, Filter | None):
             raise InvalidInput(f"replace must be a filter, not {shown(replace)}")
-        schema, ids = self.schema, list[str]()
-        checker = Checker(schema)
+        checker, ids = Checker(self.schema), list[str]()
 
         def noted(source: Iterator[Batch]) -> Iterator[Batch]:
             for batch in source:
                 ids.extend([data["id"] for data in batch.objects])
                 yield batch
 
-        with shown_progress(batches(objects, vectors, schema, checker, self._embedder), objects, progress) as source:
-            writer.add(self._store, schema, checker, noted(source), replace)
+        with intake.shown_progress(
+            intake.batches(objects, vectors, checker, self._embedder), objects, progress
+        ) as source:
+            writer.add(self._store, checker, noted(source), replace)
         return ids
 
-    def update(self, id: Id, changes: Mapping[str, Any], vector: npt.ArrayLike | None = None) -> None:
+    def update(self, id: Id, changes: Mapping[str, Any], vector: Given = None) -> None:
         """Set some fields of an object. It is embedded again only if its embedded text changes."""
-        self._store.pool.require_writable()
-        key = as_id(id)
         if not isinstance(changes, Mapping):
             raise InvalidInput(f"changes must be a dict of fields, not {shown(changes)}")
-        if as_id(changes.get("id", key)) != key:
-            raise InvalidInput(f"object {shown(key)}: an id cannot be changed; add the object anew and delete this one")
-        while True:
-            schema, row, old, kept = self._store.get_with_vector(key)
-            checker = Checker(schema)
-            data, body = checker.check({**old, **changes})
-            before, after = (text_to_embed(version, checker.fields, schema.embed) for version in (old, data))
-            if vector is None and schema.embedder is not None and before != after:
-                (kept,) = self._embedder.embed(schema, [after])
-            batch = make_batch([data], [body], [checker.check_vector(data, kept if vector is None else vector)])
-            if writer.replace_row(self._store, checker, batch, row):
-                return
+
+        def merged(key: str, old: Object | None) -> Edit:
+            if old is None:
+                raise NotFound(f"collection {self.name!r} has no object {shown(key)}")
+            return Edit({**old, **changes}, {} if vector is None else vector)
+
+        self.edit([id], merged)
+
+    def edit(self, ids: Iterable[Id], change: Change) -> list[str]:
+        """Store `change(id, object or None)` for each id, unless it is None, with no other write in between.
+
+        `change` may be called twice for an id. Returns the ids that were written.
+        """
+        self._store.pool.require_writable()
+        keys = _keys(ids)
+        return writer.edit(self._store, keys, lambda: intake.edits(self._store, keys, change, self._embedder))
 
     def delete(self, ids: Id | Iterable[Id] | None = None, *, where: Filter | None = None) -> int:
         """Delete by id or by filter, and return how many objects there were."""
@@ -98,12 +127,17 @@ class Collection:
             raise InvalidInput("delete takes either ids or where=; to delete everything, drop the collection")
         if isinstance(ids, Filter):
             raise InvalidInput("give a filter by name, as in delete(where=...)")
-        if where is not None:
-            return writer.delete_where(self._store, where)
-        return writer.delete_ids(self._store, [as_id(key) for key in (ids if checks.is_several(ids) else [ids])])
+        return writer.delete_ids(self._store, _keys(ids)) if where is None else writer.delete_where(self._store, where)
 
     def get(self, id: Id) -> Object | None:
-        return self._store.get(as_id(id))
+        return self._store.get_many([key := as_id(id)]).get(key)
+
+    def get_many(self, ids: Iterable[Id], with_vectors: bool = False) -> dict[str, Any]:
+        """The objects that exist, by id, or else `(object, vector)` pairs."""
+        if not with_vectors:
+            return self._store.get_many(_keys(ids))
+        schema, found = self._store.get_with_vectors(_keys(ids))
+        return {key: (stored.data, as_given(schema, stored.vectors)) for key, stored in found.items()}
 
     def __contains__(self, id: Id) -> bool:
         return self.get(id) is not None
@@ -117,18 +151,38 @@ class Collection:
         with self._store.read() as reader:
             return reader.count(reader.allowed(where))
 
+    def ids(self, where: Filter | None = None) -> list[str]:
+        """In no particular order. It reads no object."""
+        with self._store.read() as reader:
+            return reader.ids(reader.allowed(where))
+
     def scan(self, where: Filter | None = None) -> Iterator[Object]:
         """The objects of one commit, in the order in which they were last written."""
-        return (data for data, _ in self._scan(where, with_vectors=False))
-
-    def scan_with_vectors(self, where: Filter | None = None) -> Iterator[tuple[Object, np.ndarray | None]]:
-        return self._scan(where, with_vectors=True)
-
-    def _scan(self, where: Filter | None, with_vectors: bool) -> Iterator[tuple[Object, np.ndarray | None]]:
         with self._store.read() as reader:
             for rows in in_chunks(reader.rows(reader.allowed(where))):
-                vectors = reader.vectors(rows) if with_vectors else [None] * len(rows)
+                yield from reader.objects(rows)
+
+    def scan_with_vectors(self, where: Filter | None = None) -> Iterator[tuple[Object, Any]]:
+        with self._store.read() as reader:
+            for rows in in_chunks(reader.rows(reader.allowed(where))):
+                vectors = (as_given(reader.snapshot.schema, own) for own in reader.vectors(rows))
                 yield from zip(reader.objects(rows), vectors, strict=True)
+
+    def fetch(self, *, sort: Names = None, **page: Unpack[PageOptions]) -> Results:
+        """A page of objects, ordered by the fields in `sort` and then by id. `"-year"` is descending."""
+        return self.run(Request(Page(sort=sort, **page)))
+
+    def tally(
+        self, fields: Names = (), *, by: str | None = None, where: Filter | None = None, among: Request | None = None
+    ) -> list[Tally]:
+        """Count objects and the values of their fields: in one `Tally`, or in one for each value of `by`."""
+        paths = checks.names("fields", fields)
+        with self._store.read() as reader:
+            if among:
+                found = F("id").any_of(hit.id for hit in run(reader, resolved(among, reader.snapshot, self._embedder)))
+                where = found if where is None else found & where
+            allowed = reader.allowed(where)
+            return [tally(reader, allowed, paths)] if by is None else tally_by(reader, allowed, paths, by)
 
     def keyword(
         self,
@@ -137,80 +191,63 @@ class Collection:
         search_in: Names = None,
         operator: str | int = "or",
         algorithm: str = "auto",
-        limit: int = 10,
-        offset: int = 0,
-        where: Filter | None = None,
-        autocut: int | None = None,
-        select: Names = None,
-        explain: bool = False,
-        with_vectors: bool = False,
+        **page: Unpack[PageOptions],
     ) -> Results:
         """Search by words, with BM25F."""
-        page = Page(limit, offset, where, autocut, select, explain, with_vectors)
-        request = Request(page, Words(query, search_in, operator, algorithm))
+        request = Request(Page(**page), Words(query, search_in, operator, algorithm))
         with self._store.read() as reader:
             return run(reader, request)
 
     def nearest(
         self,
-        text_or_vector: str | npt.ArrayLike,
+        text_or_vector: str | Given,
         *,
+        using: Names = None,
+        combine: str = "minimum",
         exact: bool = False,
         max_distance: float | None = None,
-        limit: int = 10,
-        offset: int = 0,
-        where: Filter | None = None,
-        autocut: int | None = None,
-        select: Names = None,
-        explain: bool = False,
-        with_vectors: bool = False,
+        **page: Unpack[PageOptions],
     ) -> Results:
         """Search by meaning: approximately in a large collection, unless `exact`. Distances are always exact."""
-        page, near = Page(limit, offset, where, autocut, select, explain, with_vectors), Near(None, exact, max_distance)
-        with self._store.read() as reader:
-            near.vector = self._query_vector(reader.snapshot.schema, text_or_vector)
-            return run(reader, Request(page, near=near))
+        return self.run(Request(Page(**page), near=Near(targets(text_or_vector, using), exact, max_distance, combine)))
 
     def search(
         self,
         query: str,
         *,
-        vector: npt.ArrayLike | None = None,
+        vector: Given = None,
         alpha: float = 0.5,
         fusion: str = "cross",
         search_in: Names = None,
         operator: str | int = "or",
         algorithm: str = "auto",
+        using: Names = None,
+        combine: str = "minimum",
         exact: bool = False,
         max_distance: float | None = None,
-        limit: int = 10,
-        offset: int = 0,
-        where: Filter | None = None,
-        autocut: int | None = None,
-        select: Names = None,
-        explain: bool = False,
-        with_vectors: bool = False,
+        **page: Unpack[PageOptions],
     ) -> Results:
         """Search by words and by meaning, and fuse the two. `alpha` is the weight of meaning."""
-        page, near = Page(limit, offset, where, autocut, select, explain, with_vectors), Near(None, exact, max_distance)
         words = Words(query, search_in, operator, algorithm)
-        request = Request(
-            page, words, near, checks.number("alpha", alpha, 0, 1), checks.choice("fusion", fusion, FUSIONS)
-        )
+        near = Near(targets(words.text if vector is None else vector, using), exact, max_distance, combine)
+        request = Request(Page(**page), words, near, alpha, fusion)
         with self._store.read() as reader:
-            snapshot = reader.snapshot
-            if vector is not None:
-                near.vector = as_vector(vector, snapshot.schema.width, snapshot.schema.distance)
-            elif snapshot.vector_count and (alpha > 0 or max_distance is not None):
-                near.vector = self._query_vector(snapshot.schema, words.text)
-            if not snapshot.vector_count:
+            request = resolved(request, reader.snapshot, self._embedder)
+            if not any(reader.snapshot.vector_counts.values()):
                 request.near = None
             return run(reader, request)
 
-    def _query_vector(self, schema: Schema, query: object) -> np.ndarray | None:
-        if isinstance(query, str) and (query := self._embedder.embed(schema, [query_text(query)])[0]) is None:
-            return None
-        return as_vector(query, schema.width, schema.distance)
+    def run(self, request: Request) -> Results:
+        """Any search or listing, given as data. The server's protocols all end here."""
+        with self._store.read() as reader:
+            return run(reader, resolved(request, reader.snapshot, self._embedder))
+
+    def embed(self, texts: Iterable[str], *, using: str | None = None) -> list[Any]:
+        """The vector that a search would use for each text, or None for one that is blank."""
+        schema = self.schema
+        return self._embedder.embed(
+            schema, schema.space(using), list(map(checks.query_text, checks.names("texts", texts)))
+        )
 
     def compact(self) -> None:
         """Merge everything now, and give back all the disk space that can be. Results never depend on it."""
@@ -219,24 +256,8 @@ class Collection:
     def info(self) -> dict[str, Any]:
         """The collection's settings, counts and sizes."""
         with self._store.read() as reader:
-            snapshot, schema = reader.snapshot, reader.snapshot.schema
-        segments = [live.segment for live in snapshot.segments]
-        settings = {name: getattr(schema, name) for name in ("embedder", "embed", "distance", "scoring", "k1", "b")}
-        fields = {
-            name: {"type": kind_of(field), **(msgspec.structs.asdict(field) if isinstance(field, Text) else {})}
-            for name, field in schema.fields.items()
-        }
-        return {
-            "name": self.name,
-            "objects": snapshot.count,
-            "vectors": snapshot.vector_count,
-            "vector_width": schema.width,
-            "fields": fields,
-            **settings,
-            "segments": len(segments),
-            "deleted": sum(live.deleted_count for live in snapshot.segments),
-            "keyword_index_bytes": sum(size_of(segment.index["keyword"]) for segment in segments),
-            "vector_index_bytes": sum(size_of(segment.index.get("vector")) for segment in segments),
-            "filter_index_bytes": sum(size_of(segment.index["columns"]) for segment in segments),
-            "vector_bytes": sum(segment.vectors.matrix.nbytes for segment in segments if segment.vectors),
-        }
+            return {"name": self.name, **describe(reader.snapshot)}
+
+
+def _keys(ids: object) -> list[str]:
+    return list(dict.fromkeys(map(as_id, ids if checks.is_several(ids) else [ids])))

@@ -5,14 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from plait import checks, models
-from plait.analysis import get_analyzer
+from plait import checks
+from plait.analysis import analyzer_of
 from plait.collection import Collection
+from plait.embedding import require_models, stored_spaces
 from plait.errors import InvalidInput, NotFound, shown, unknown
-from plait.schema import FUNCTION, Schema, make_schema
+from plait.schema import FUNCTION, UNNAMED, Schema, Vector, declared_fields
 from plait.storage.backup import backup
 from plait.storage.check import Report, check
 from plait.storage.folder import Folder
+from plait.storage.notes import Notes
 from plait.storage.store import Store
 
 PathLike = str | os.PathLike[str]
@@ -29,17 +31,9 @@ def _path(path: object) -> Path:
     return Path(path).expanduser().resolve()
 
 
-def _embedder_name(embedder: object) -> str | None:
-    if isinstance(embedder, str | os.PathLike):
-        return models.resolve(os.fspath(embedder))
-    if embedder is not None and models.as_function(embedder) is None:
-        raise InvalidInput(f"embedder must be a model's name or folder, a function or None, not {shown(embedder)}")
-    return None if embedder is None else FUNCTION
-
-
 class Database:
     def __init__(self, folder: Folder) -> None:
-        self._folder, self.path = folder, folder.path
+        self._folder, self.path, self.notes = folder, folder.path, Notes(folder.pool)
         self._collections: dict[Store, Collection] = {}
 
     def __repr__(self) -> str:
@@ -59,22 +53,27 @@ class Database:
         embedder: Any = "default",
         embed: Sequence[str] | None = None,
         distance: str = "cosine",
+        vectors: Mapping[str, Vector] | None = None,
         scoring: str = "bm25f",
         k1: float = 1.2,
         b: float = 0.75,
         exist_ok: bool = False,
     ) -> Collection:
         """Make a collection. With `exist_ok`, one that has the name is returned with the settings that it has."""
-        schema = make_schema(fields, _embedder_name(embedder), embed, distance, scoring, k1, b)
-        if schema.embedder and schema.embedder not in (FUNCTION, models.DEFAULT_MODEL) and name not in self:
-            models.load(schema.embedder)  # a name that leads nowhere should not be stored
-        collection = self.create_from(name, schema, exist_ok=exist_ok)
-        return self._collection(collection._store, embedder if schema.embedder == FUNCTION else None)
+        unnamed = Vector(embedder, embed, distance)  # type: ignore[arg-type]
+        if vectors is not None and unnamed != Vector():
+            raise InvalidInput("with vectors=, give embedder, embed and distance to each plait.Vector")
+        declared, given = declared_fields(fields), {UNNAMED: unnamed} if vectors is None else vectors
+        schema = Schema(declared, stored_spaces(given, declared), scoring, k1, b)
+        if name not in self:
+            require_models(schema.vectors)
+        functions = {space: given[space].embedder for space, v in schema.vectors.items() if v.embedder == FUNCTION}
+        return self._collection(self.create_from(name, schema, exist_ok=exist_ok)._store, functions)
 
     def create_from(self, name: str, schema: Schema, *, exist_ok: bool = False) -> Collection:
         """Make a collection with the fields and settings of another's `schema`."""
         for field in schema.text_fields().values():
-            get_analyzer(field.analyzer, field.language)
+            analyzer_of(field)
         while not (store := self._folder.find(checks.name("collection", name))):
             if store := self._folder.create(name, schema):
                 return self._collection(store, None)
@@ -83,8 +82,12 @@ class Database:
         return self._collection(store, None)
 
     def collection(self, name: str, embedder: Any = None) -> Collection:
-        """`embedder` gives back the function of a collection that was made with one."""
+        """`embedder` gives back the function of a collection that was made with one, or a dict of them by vector."""
         return self._collection(self._store(name), embedder)
+
+    def find(self, name: str) -> Collection | None:
+        store = self._folder.find(checks.name("collection", name))
+        return self._collection(store, None) if store else None
 
     def __getitem__(self, name: str) -> Collection:
         return self.collection(name)
@@ -122,13 +125,8 @@ class Database:
         raise NotFound(unknown("collection", name, self.names()))
 
     def _collection(self, store: Store, embedder: object) -> Collection:
-        collection = self._collections.setdefault(store, Collection(self._folder, store))
+        if (collection := self._collections.get(store)) is None:
+            collection = self._collections.setdefault(store, Collection(self._folder, store))
         if embedder is not None:
-            given, stored = _embedder_name(embedder), store.state().schema.embedder
-            if given != stored:
-                raise InvalidInput(
-                    f"collection {collection.name!r} was made with the embedder {stored}; "
-                    "vectors from another would not be comparable with its own"
-                )
-            collection._embedder.function = models.as_function(embedder) if given == FUNCTION else None
+            collection._embedder.attach(collection.schema, embedder if isinstance(embedder, dict) else {None: embedder})
         return collection

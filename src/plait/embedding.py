@@ -1,20 +1,56 @@
 """Which text of an object is embedded, and by what."""
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from plait import checks, models
-from plait.errors import InvalidInput, ModelError, shown
-from plait.schema import FUNCTION, Field, Schema, Text
+from plait.errors import InvalidInput, ModelError, shown, unknown
+from plait.schema import FUNCTION, Field, Plain, Schema, Text, Vector, kind_of
 from plait.values import Object, leaves
 
 
-def text_to_embed(data: Object, fields: Mapping[str, Field], embed: tuple[str, ...] | None) -> str:
+def text_to_embed(data: Object, fields: Mapping[str, Field], space: Vector) -> str:
     """The chosen fields in the order given, or else all text fields in the object's own order."""
-    names = embed if embed is not None else [name for name in data if isinstance(fields.get(name), Text)]
-    return "\n".join(leaf for name in names for leaf in leaves(data.get(name)) if isinstance(leaf, str) and leaf)
+    names = space.embed if space.embed is not None else [name for name in data if isinstance(fields.get(name), Text)]
+    labels = space.labels
+    lines = [
+        f"{labels[name]} {leaf}" if name in labels else leaf
+        for name in names
+        for leaf in leaves(data.get(name))
+        if isinstance(leaf, str) and leaf
+    ]
+    return "\n".join([space.heading, *lines] if space.heading else lines)
+
+
+def embedder_name(embedder: object) -> str | None:
+    if isinstance(embedder, str | os.PathLike):
+        return models.resolve(os.fspath(embedder))
+    if embedder is not None and models.as_function(embedder) is None:
+        raise InvalidInput(f"embedder must be a model's name or folder, a function or None, not {shown(embedder)}")
+    return None if embedder is None else FUNCTION
+
+
+def stored_spaces(given: object, fields: Mapping[str, Field]) -> dict[str, Vector]:
+    """Spaces as a user declares them, checked, with each embedder under the name that is stored."""
+    if not isinstance(given, Mapping) or not all(isinstance(space, Vector) for space in given.values()):
+        raise InvalidInput(f"vectors must be a dict from names to plait.Vector(...), not {shown(given)}")
+    for name in [name for space in given.values() for name in space.embed or () if fields]:
+        if name not in fields:
+            raise InvalidInput(unknown("field to embed", name, fields))
+        if isinstance(fields[name], Plain):
+            raise InvalidInput(f"field {name!r} holds {kind_of(fields[name])} values, which cannot be embedded")
+    return {name: replace(space, embedder=embedder_name(space.embedder)) for name, space in given.items()}
+
+
+def require_models(spaces: Mapping[str, Vector]) -> None:
+    """A name that leads nowhere should not be stored."""
+    for space in spaces.values():
+        if space.embedder not in (None, FUNCTION, models.DEFAULT_MODEL):
+            models.load(space.embedder)
 
 
 def _is_zeros(vector: Any) -> bool:
@@ -27,35 +63,48 @@ def _is_zeros(vector: Any) -> bool:
 
 
 class Embedder:
+    """One collection's embedders. Functions cannot be stored, so they are kept here."""
+
     def __init__(self, collection: str) -> None:
         self._collection = collection
-        self.function: models.Embed | None = None
+        self._functions: dict[str, models.Embed] = {}
 
-    def embed(self, schema: Schema, texts: list[str]) -> list[Any]:
+    def attach(self, schema: Schema, embedders: Mapping[Any, object]) -> None:
+        for given_name, embedder in embedders.items():
+            name = schema.space(given_name)
+            if embedder_name(embedder) != (stored := schema.vectors[name].embedder):
+                raise InvalidInput(
+                    f"collection {self._collection!r} was made with the embedder {stored}; "
+                    "vectors from another would not be comparable with its own"
+                )
+            if function := models.as_function(embedder):
+                self._functions[name] = function
+
+    def embed(self, schema: Schema, space: str, texts: list[str]) -> list[Any]:
         """A vector for each text, or None where it is blank or the embedder finds no direction in it."""
         present = [at for at, text in enumerate(texts) if text and not text.isspace()]
         vectors: list[Any] = [None] * len(texts)
         if present:
-            returned = self._function(schema)([texts[at] for at in present])
+            returned = self._function(schema, space)([texts[at] for at in present])
             made = list(returned) if checks.is_several(returned) else []
             if len(made) != len(present):
                 raise ModelError(
                     f"the embedder must return a vector for each of {len(present)} texts, not {shown(returned)}"
                 )
             for at, vector in zip(present, made, strict=True):
-                vectors[at] = None if schema.distance == "cosine" and _is_zeros(vector) else vector
+                vectors[at] = None if schema.vectors[space].distance == "cosine" and _is_zeros(vector) else vector
         return vectors
 
-    def _function(self, schema: Schema) -> models.Embed:
-        if self.function:
-            return self.function
-        if schema.embedder is None:
+    def _function(self, schema: Schema, space: str) -> models.Embed:
+        if space in self._functions:
+            return self._functions[space]
+        embedder, subject = schema.vectors[space].embedder, f"collection {self._collection!r}"
+        subject = f"vector {space!r} of {subject}" if space else subject
+        if embedder is None:
+            raise InvalidInput(f"{subject} has no embedder, so a search by meaning needs a vector")
+        if embedder == FUNCTION:
             raise InvalidInput(
-                f"collection {self._collection!r} has no embedder, so a search by meaning needs a vector"
-            )
-        if schema.embedder == FUNCTION:
-            raise InvalidInput(
-                f"collection {self._collection!r} embeds with a function, which cannot be stored; "
+                f"{subject} embeds with a function, which cannot be stored; "
                 f"open it with db.collection({self._collection!r}, embedder=...)"
             )
-        return models.load(schema.embedder).embed
+        return models.load(embedder).embed

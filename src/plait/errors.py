@@ -44,6 +44,14 @@ _repr.maxstring = _repr.maxother = 80
 shown = _repr.repr  # a user's value, short enough for a message
 
 
+def unsupported(what: str) -> InvalidInput:
+    return InvalidInput(f"plait does not support {what}")
+
+
+def missing_extra(feature: str, extra: str) -> InvalidInput:
+    return InvalidInput(f"{feature} needs the {extra!r} extra: in plait's folder, run pip install '.[{extra}]'")
+
+
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
     """Say that `name` is not one of `known`, and what was probably meant."""
     names = list(known)

@@ -1,24 +1,49 @@
-"""Turn what `add` is given into checked, embedded batches of bounded size."""
+"""Turn what `add` and `edit` are given into checked, embedded batches of bounded size."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from contextlib import contextmanager
 from typing import Any
+
+import msgspec
 
 from plait import checks
 from plait.embedding import Embedder, text_to_embed
 from plait.errors import InvalidInput, shown, unknown
-from plait.schema import Schema
 from plait.storage.builder import BATCH_BYTES, BATCH_OBJECTS
-from plait.storage.objects import Batch, Checker, make_batch
+from plait.storage.objects import Batch, Checker, Wanted, as_id, make_batch
+from plait.storage.store import Store
+from plait.storage.writer import Edits
 from plait.values import Object
 
 EMBEDDED_AT_A_TIME = 256
 MISSING = object()
 
 
+class Edit(msgspec.Struct):
+    """An object's new fields, and any vectors that are to be set, in the form that `add` takes."""
+
+    data: Mapping[str, Any]
+    vectors: Any = {}
+
+
+Change = Callable[[str, Object | None], Mapping[str, Any] | Edit | None]
+
+
+def _embedded(
+    objects: list[Object], bodies: list[bytes], wanted: list[Wanted], checker: Checker, embedder: Embedder
+) -> Batch:
+    """A batch in which the embedders have made every vector that `wanted` does not speak of."""
+    for name, space in checker.schema.vectors.items():
+        if space.embedder is not None and (waiting := [at for at, own in enumerate(wanted) if name not in own]):
+            texts = [text_to_embed(objects[at], checker.fields, space) for at in waiting]
+            for at, vector in zip(waiting, embedder.embed(checker.schema, name, texts), strict=True):
+                wanted[at].update(checker.check_vectors(objects[at], {name: vector}))
+    return make_batch(objects, bodies, wanted)
+
+
 def batches(
-    objects: Iterable[Any], vectors: Iterable[Any] | None, schema: Schema, checker: Checker, embedder: Embedder
+    objects: Iterable[Any], vectors: Iterable[Any] | None, checker: Checker, embedder: Embedder
 ) -> Iterator[Batch]:
     if not checks.is_several(objects):
         raise InvalidInput(f"add takes a list of dicts, as in add([{{...}}]), not {shown(objects)}")
@@ -27,36 +52,60 @@ def batches(
     if isinstance(objects, Sized) and isinstance(vectors, Sized) and len(objects) != len(vectors):
         raise InvalidInput(f"there are {len(objects):,} objects but {len(vectors):,} vectors")
     given = None if vectors is None else iter(vectors)
-    embeds = given is None and schema.embedder is not None
-    most = EMBEDDED_AT_A_TIME if embeds else BATCH_OBJECTS
+    embedded = {name: space for name, space in checker.schema.vectors.items() if space.embedder is not None}
 
-    def batch(checked: list[Object], bodies: list[bytes], brought: list[Any]) -> Batch:
-        if embeds:
-            made = embedder.embed(schema, [text_to_embed(data, checker.fields, schema.embed) for data in checked])
-            brought = list(map(checker.check_vector, checked, made))
-        return make_batch(checked, bodies, brought)
-
-    checked, bodies, brought, size = list[Object](), list[bytes](), list[Any](), 0
+    checked, bodies, wanted, size, waiting = list[Object](), list[bytes](), list[Wanted](), 0, 0
     for item in objects:
         data, body = checker.check(item)
-        checked.append(data)
-        bodies.append(body)
-        size += len(body)
+        own: Wanted = {}
         if given is not None:
             if (vector := next(given, MISSING)) is MISSING:
                 raise InvalidInput(f"there are more objects than the {checker.count - 1:,} vectors")
-            brought.append(checker.check_vector(data, vector))
-            size += 4 * (checker.width or 0)
-        if len(checked) == most or size >= BATCH_BYTES:
-            yield batch(checked, bodies, brought)
-            checked, bodies, brought, size = [], [], [], 0
+            own = checker.check_vectors(data, vector)
+            size += 4 * sum(checker.widths.values())
+        checked.append(data)
+        bodies.append(body)
+        wanted.append(own)
+        size += len(body)
+        waiting += not embedded.keys() <= own.keys()
+        if len(checked) == BATCH_OBJECTS or waiting == EMBEDDED_AT_A_TIME or size >= BATCH_BYTES:
+            yield _embedded(checked, bodies, wanted, checker, embedder)
+            checked, bodies, wanted, size, waiting = [], [], [], 0, 0
     if given is not None and next(given, MISSING) is not MISSING:
         raise InvalidInput(f"there are more vectors than the {checker.count:,} objects")
     if checked:
-        yield batch(checked, bodies, brought)
-    # A misspelt name would otherwise leave every object without a vector, in silence.
-    if embeds and checker.count and schema.embed and checker.fields.keys().isdisjoint(schema.embed):
-        raise InvalidInput(unknown("field to embed", schema.embed[0], checker.fields))
+        yield _embedded(checked, bodies, wanted, checker, embedder)
+    for space in embedded.values() if given is None and checker.count else ():
+        # A misspelt name would otherwise leave every object without a vector, in silence.
+        if space.embed and checker.fields.keys().isdisjoint(space.embed):
+            raise InvalidInput(unknown("field to embed", space.embed[0], checker.fields))
+
+
+def edits(store: Store, ids: list[str], change: Change, embedder: Embedder) -> Edits:
+    """What `change` makes of the objects as they are now. A vector stays unless it is set, or its text changes."""
+    schema, stored = store.get_with_vectors(ids)
+    checker, objects, bodies, wanted = Checker(schema), [], [], []
+    for key in ids:
+        _, old, kept = stored.get(key, (0, None, {}))
+        before = {n: text_to_embed(old, schema.fields, s) for n, s in schema.vectors.items() if old and s.embedder}
+        if (new := change(key, old)) is None:
+            continue
+        fields, vectors = (new.data, new.vectors) if isinstance(new, Edit) else (new, {})
+        if not isinstance(fields, Mapping):
+            raise InvalidInput(f"object {shown(key)}: its new fields must be a dict, not {shown(fields)}")
+        if as_id(fields.get("id", key)) != key:
+            raise InvalidInput(f"object {shown(key)}: an id cannot be changed; add the object anew and delete this one")
+        data, body = checker.check({**fields, "id": key})
+        objects.append(data)
+        bodies.append(body)
+        still_right = {
+            name: kept.get(name)
+            for name, space in schema.vectors.items()
+            if space.embedder is None or before.get(name) == text_to_embed(data, checker.fields, space)
+        }
+        wanted.append(still_right | checker.check_vectors(data, vectors))
+    rows = {key: found.row for key, found in stored.items()}
+    return Edits(checker, _embedded(objects, bodies, wanted, checker, embedder), rows)
 
 
 @contextmanager

@@ -1,19 +1,21 @@
-"""Field types, and everything else that is fixed about a collection."""
+"""Field types, vector spaces, and everything else that is set for a collection."""
 
 from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import force_setattr, replace
 
 from plait import checks
 from plait.errors import InvalidInput, shown, unknown
-from plait.limits import MAX_FIELDS
+from plait.limits import MAX_FIELDS, MAX_SPACES
 
-DISTANCES = {"cosine": "cosine", "dot": "dot", "l2-squared": "l2-squared", "l2": "l2-squared"}
+DISTANCES = ("cosine", "dot", "l2-squared", "l2", "manhattan", "hamming")
 SCORINGS = ("bm25f", "weaviate")
 MAX_WEIGHT = 1e6
 FUNCTION = "<function>"  # stored in place of an embedder that has no name
+UNNAMED = ""  # the space of a collection that was made without `vectors=`
 
 
 class Text(msgspec.Struct, frozen=True, tag="text"):
@@ -22,15 +24,27 @@ class Text(msgspec.Struct, frozen=True, tag="text"):
     weight: float = 1
     analyzer: str = "standard"
     language: str = "english"
-    stopwords: bool = True
+    stopwords: bool | tuple[str, ...] = True
     positions: bool = True
+    fold_accents: bool = False  # for Weaviate's tokenizations; `standard` always folds
+    keep_accents: str = ""
 
     def __post_init__(self) -> None:
-        msgspec.structs.force_setattr(self, "weight", checks.number("weight", self.weight, 0, MAX_WEIGHT))
+        force_setattr(self, "weight", checks.number("weight", self.weight, 0, MAX_WEIGHT))
         checks.name("analyzer", self.analyzer)
         checks.name("language", self.language)
-        checks.flag("stopwords", self.stopwords)
+        if checks.is_several(self.stopwords):
+            force_setattr(self, "stopwords", tuple(sorted(set(checks.names("stopwords", self.stopwords)))))
+        else:
+            checks.flag("stopwords, unless it is a list of words,", self.stopwords)
         checks.flag("positions", self.positions)
+        if checks.flag("fold_accents", self.fold_accents) < bool(checks.text("keep_accents", self.keep_accents)):
+            raise InvalidInput("keep_accents applies only with fold_accents=True")
+
+    @property
+    def indexing(self) -> tuple[object, ...]:
+        """The settings that shape an index. The others apply when a query runs."""
+        return self.analyzer, self.language, self.positions, self.fold_accents, self.keep_accents
 
 
 class Keyword(msgspec.Struct, frozen=True, tag="keyword"):
@@ -64,17 +78,50 @@ def kind_of(field: Field) -> str:
     return field.kind if isinstance(field, Plain) else type(field).__name__.lower()
 
 
+class Vector(msgspec.Struct, frozen=True):
+    """A *space*: one vector for each object, and how it is made and compared."""
+
+    embedder: Any = "default"  # once stored, a model's full name, FUNCTION or None
+    embed: tuple[str, ...] | None = None
+    distance: str = "cosine"
+    heading: str = ""  # embedded as each object's first line
+    labels: dict[str, str] = {}  # embedded before each value of these fields
+    width: int | None = None  # the first vector decides
+
+    def __post_init__(self) -> None:
+        if self.embed is not None:
+            force_setattr(self, "embed", checks.names("embed", self.embed))
+        if checks.choice("distance", self.distance, DISTANCES) == "l2":
+            force_setattr(self, "distance", "l2-squared")
+        checks.text("heading", self.heading)
+        if not isinstance(self.labels, dict) or not all(isinstance(s, str) for p in self.labels.items() for s in p):
+            raise InvalidInput(f"labels must be a dict from field names to text, not {shown(self.labels)}")
+        if self.width is not None:
+            force_setattr(self, "width", checks.whole_number("width", self.width, 1))
+
+
 class Schema(msgspec.Struct, frozen=True):
     """A field's position in `fields` is its number, so fields are only ever appended."""
 
     fields: dict[str, Field]
-    embedder: str | None
-    embed: tuple[str, ...] | None
-    distance: str
-    scoring: str
-    k1: float
-    b: float
-    width: int | None = None  # of the vectors; the first one decides
+    vectors: dict[str, Vector]
+    scoring: str = "bm25f"
+    k1: float = 1.2
+    b: float = 0.75
+    notes: dict[str, Any] = {}  # JSON that programs keep with the collection
+
+    def __post_init__(self) -> None:
+        checks.choice("scoring", self.scoring, SCORINGS)
+        force_setattr(self, "k1", checks.number("k1", self.k1, 0, 1000))
+        force_setattr(self, "b", checks.number("b", self.b, 0, 1))
+        if "id" in self.fields:
+            raise InvalidInput('"id" is every object\'s identifier, and cannot be declared as a field')
+        if len(self.fields) > MAX_FIELDS:
+            raise InvalidInput(f"a collection can have {MAX_FIELDS} fields; nest the others in a dict")
+        if not 0 < len(self.vectors) <= MAX_SPACES:
+            raise InvalidInput(f"a collection can have 1 to {MAX_SPACES} named vectors, not {len(self.vectors)}")
+        for name in (*self.fields, *filter(None, self.vectors)):
+            checks.name("field or vector", name)
 
     def text_fields(self) -> dict[str, Text]:
         return {name: field for name, field in self.fields.items() if isinstance(field, Text)}
@@ -84,63 +131,73 @@ class Schema(msgspec.Struct, frozen=True):
             raise InvalidInput(unknown("field", name, self.fields))
         return self.fields[name]
 
-    def including(self, fields: Mapping[str, Field], width: int | None) -> "Schema":
+    @property
+    def default_space(self) -> str | None:
+        """The unnamed one, else the only one."""
+        return UNNAMED if UNNAMED in self.vectors else None if len(self.vectors) > 1 else next(iter(self.vectors))
+
+    def space(self, name: object = None) -> str:
+        """The name of the space that is meant."""
+        if name is None and (name := self.default_space) is None:
+            raise InvalidInput(f"there are several vectors, so name one: {', '.join(map(repr, self.vectors))}")
+        if not isinstance(name, str) or name not in self.vectors:
+            raise InvalidInput(unknown("named vector", name, filter(None, self.vectors)))
+        return name
+
+    def including(self, fields: Mapping[str, Field], widths: Mapping[str, int]) -> "Schema":
         """With what a write has inferred, which another write may have inferred differently meanwhile."""
-        merged = dict(self.fields)
+        merged, spaces = dict(self.fields), dict(self.vectors)
         for name, field in fields.items():
             if merged.setdefault(name, field) == UNSET:
                 merged[name] = field
             elif field not in (UNSET, merged[name]):
                 raise InvalidInput(f"field {name!r} holds {kind_of(merged[name])} values, not {kind_of(field)}")
-        if len(merged) > MAX_FIELDS:
-            raise InvalidInput(f"a collection can have {MAX_FIELDS} fields; nest the others in a dict")
-        if width and self.width and width != self.width:
-            raise InvalidInput(f"the vectors have {width} dimensions, but the collection's have {self.width}")
-        return msgspec.structs.replace(self, fields=merged, width=self.width or width)
+        for name, width in widths.items():
+            if spaces[name].width not in (None, width):
+                raise InvalidInput(
+                    f"the vectors have {width} dimensions, but the collection's have {spaces[name].width}"
+                )
+            spaces[name] = replace(spaces[name], width=width)
+        return replace(self, fields=merged, vectors=spaces)
+
+    def changed_to(self, wanted: "Schema") -> "Schema":
+        """`wanted`, with all that it leaves out kept, unless what is stored would no longer fit it."""
+        for name, old in self.fields.items():
+            new = wanted.fields.get(name, old)
+            same_index = isinstance(old, Text) and isinstance(new, Text) and old.indexing == new.indexing
+            if old not in (UNSET, new) and not same_index:
+                raise InvalidInput(f"field {name!r} exists, and its type and analyzer cannot be changed")
+        spaces = {**self.vectors, **wanted.vectors}
+        for name, space in self.vectors.items():
+            if (spaces[name].embedder, spaces[name].distance) != (space.embedder, space.distance):
+                raise InvalidInput(f"the embedder and distance of vector {name!r} cannot be changed")
+            spaces[name] = replace(spaces[name], width=space.width)
+        return replace(wanted, fields={**self.fields, **wanted.fields}, vectors=spaces)
 
 
-def _declare(name: object, declaration: object) -> tuple[str, Field]:
-    if name == "id":
-        raise InvalidInput('"id" is every object\'s identifier, and cannot be declared as a field')
-    if isinstance(declaration, Text | Keyword):
-        return checks.name("field", name), declaration
-    if isinstance(declaration, type) and declaration in DECLARED:
-        return checks.name("field", name), DECLARED[declaration]
-    raise InvalidInput(
-        f"field {shown(name)} is declared as {shown(declaration)}; "
-        "use plait.Text(), plait.Keyword(), int, float, bool, datetime or dict"
-    )
-
-
-def make_schema(
-    fields: object, embedder: str | None, embed: object, distance: object, scoring: object, k1: object, b: object
-) -> Schema:
+def declared_fields(fields: object) -> dict[str, Field]:
     if not isinstance(fields, Mapping | None):
         raise InvalidInput(f"fields must be a dict from names to types, not {shown(fields)}")
-    declared = dict(_declare(*item) for item in (fields or {}).items())
-    embedded = None if embed is None else checks.names("embed", embed)
-    for name in embedded or ():
-        if declared and name not in declared:
-            raise InvalidInput(unknown("field to embed", name, declared))
-        if declared and isinstance(declared[name], Plain):
-            raise InvalidInput(f"field {name!r} holds {kind_of(declared[name])} values, which cannot be embedded")
-    return Schema(
-        fields={},
-        embedder=embedder,
-        embed=embedded,
-        distance=DISTANCES[checks.choice("distance", distance, DISTANCES)],
-        scoring=checks.choice("scoring", scoring, SCORINGS),
-        k1=checks.number("k1", k1, 0, 1000),
-        b=checks.number("b", b, 0, 1),
-    ).including(declared, None)
+    return {checks.name("field", name): _declared(name, given) for name, given in (fields or {}).items()}
+
+
+def _declared(name: str, given: object) -> Field:
+    if isinstance(given, Text | Keyword):
+        return given
+    if isinstance(given, type) and given in DECLARED:
+        return DECLARED[given]
+    raise InvalidInput(
+        f"field {shown(name)} is declared as {shown(given)}; "
+        "use plait.Text(), plait.Keyword(), int, float, bool, datetime or dict"
+    )
 
 
 def load_schema(stored: object) -> Schema:
     """From the built-in types that `msgspec.to_builtins` makes of one, checked as a user's would be."""
     try:
-        given = msgspec.convert(stored, Schema)
+        schema = msgspec.convert(stored, Schema)
     except msgspec.ValidationError as error:
         raise InvalidInput(f"the collection's settings cannot be read: {error}") from None
-    bare = make_schema(None, given.embedder, given.embed, given.distance, given.scoring, given.k1, given.b)
-    fields = {_declare(name, Keyword)[0]: field for name, field in given.fields.items()}
-    return bare.including(fields, None if given.width is None else checks.whole_number("width", given.width, 1))
+    for space in schema.vectors.values():
+        checks.text("embedder", space.embedder or "")
+    return schema

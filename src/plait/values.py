@@ -7,6 +7,7 @@ from typing import Any
 Object = dict[str, Any]
 
 EPOCH, MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
+EARLIEST, LATEST = ((end.replace(tzinfo=UTC) - EPOCH) // MICROSECOND for end in (datetime.min, datetime.max))
 
 
 def leaves(value: Any) -> Iterator[Any]:
@@ -25,6 +26,16 @@ def paths(path: str, value: Any) -> Iterator[tuple[str, Any]]:
         if isinstance(leaf, dict):
             for key, inner in leaf.items():
                 yield from paths(f"{path}.{key}", inner)
+
+
+def values_at(data: Object, path: str) -> Iterator[Any]:
+    found = (pair for name in data if path.startswith(name) for pair in paths(name, data[name]))
+    return (value for place, value in found if place == path)
+
+
+def moment(microseconds: int) -> datetime:
+    """The inverse of `instant`, held within the years that Python knows."""
+    return EPOCH + min(max(microseconds, EARLIEST), LATEST) * MICROSECOND
 
 
 def instant(value: date | str) -> int:

@@ -13,10 +13,15 @@ from support import ids, lettered
 
 import plait
 from plait import Text, analyze
-from plait.analysis import ANALYZERS, get_analyzer
+from plait.analysis import ANALYZERS, analyzer_of
 
 AWKWARD = "aZs1 _-.+#'=<\t\n\0\x1c\x85\xa0\xadßİıΣςéй™½ﬁ＿．＃＋\u0301\u0338\u0345\u200b\u200d\u2010图书ーﾞกั한\u1161कि😀"
 texts = st.text(st.sampled_from(AWKWARD), max_size=14) | st.text(st.characters(codec="utf-8"), max_size=14)
+
+
+def cut_query(name, text):
+    analyzer = analyzer_of(plait.Text(analyzer=name))
+    return analyzer.query(text, analyzer.stopwords)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +96,7 @@ def test_standard_ignores_the_normal_form(text):
 @settings(max_examples=500)
 @given(texts, st.sampled_from(ANALYZERS))
 def test_a_query_asks_only_for_terms_that_its_text_would_index(text, analyzer):
-    asked = Counter(term for terms in get_analyzer(analyzer).query(text) for term in terms)
+    asked = Counter(term for terms in cut_query(analyzer, text) for term in terms)
     assert asked <= Counter(analyze(text, analyzer))
 
 
@@ -105,7 +110,7 @@ def test_what_is_indexed_is_what_analyze_gives(make, analyzer, values):
     collection, expected = make(objects.values(), fields=fields), oracle.Keywords(objects, fields)
     for query in oracle.items(values):
         scores = Counter()
-        for terms in get_analyzer(analyzer).query(query):
+        for terms in cut_query(analyzer, query):
             for term in terms:
                 scores.update(expected.term_scores(term, {"text": 1}, ["text"]))
         oracle.assert_ranking(collection.keyword(query, limit=25, select=()), scores, 25)

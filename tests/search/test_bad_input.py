@@ -91,7 +91,7 @@ def test_bad_ids(docs, key):
         (["1", "0"], "numbers"),
         ([1, None], "None"),
         ([1j, 0], "numbers"),
-        ({"a": 1}, "numbers"),
+        ({"a": 1}, "named vector 'a'"),
         (5, "numbers"),
     ],
 )
@@ -218,7 +218,7 @@ def test_bad_settings(db, settings, cause):
     assert db.names() == []
 
 
-@pytest.mark.parametrize("options", [{"weight": -1}, {"weight": math.inf}, {"stopwords": ["a"]}, {"analyzer": None}])
+@pytest.mark.parametrize("options", [{"weight": -1}, {"weight": math.inf}, {"stopwords": "a"}, {"analyzer": None}])
 def test_bad_text_options(options):
     with pytest.raises(plait.Error, match=next(iter(options))):
         plait.Text(**options)

@@ -8,7 +8,7 @@ import pytest
 from support import ALGORITHMS, scored, shared_file
 
 import plait
-from plait.analysis.weaviate import words
+from plait.analysis.weaviate import word_patterns
 from plait.search.fusion import Side, combine
 
 GOLDEN = json.loads(shared_file("weaviate/golden.json").read_bytes())
@@ -37,7 +37,7 @@ def test_no_kind_of_case_is_left_out():
 def test_tokens(case):
     given = case["input"]
     text = given["text"]
-    tokens = words(text, wildcards=True) if given.get("wildcards") else plait.analyze(text, given["tokenization"])
+    tokens = word_patterns(text) if given.get("wildcards") else plait.analyze(text, given["tokenization"])
     assert case["expected"] == ({"tokens": tokens} if case["kind"] == "tokenize" else {"counts": Counter(tokens)})
 
 

@@ -22,7 +22,7 @@ from storage_kit import (
 
 import plait
 from plait import F
-from plait.analysis import get_analyzer
+from plait.analysis import analyzer_of
 from plait.storage import segment
 
 PAGE = 4096
@@ -252,7 +252,7 @@ def test_an_unusable_index_is_rebuilt_unasked(path, small_thresholds, small_buil
         for module in ("segment", "drafts"):
             monkeypatch.setattr(f"plait.storage.{module}.INDEX_FORMAT", segment.INDEX_FORMAT + (module == "segment"))
     elif change == "analyzer":
-        monkeypatch.setattr(get_analyzer("standard", "english"), "version", "a later one")
+        monkeypatch.setattr(analyzer_of(plait.Text()), "version", "a later one")
     else:
         for file in old:
             flip(file, 100)

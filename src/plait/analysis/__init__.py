@@ -5,16 +5,35 @@ from functools import cache
 from plait.analysis import weaviate
 from plait.analysis.analyzer import Analyzer
 from plait.errors import InvalidInput, shown, unknown
+from plait.schema import Text
 
-ANALYZERS = ("standard", *weaviate.TOKENIZATIONS)
+SEGMENTERS = ("gse", "gse_ch")
+ANALYZERS = ("standard", *weaviate.TOKENIZATIONS, *SEGMENTERS)
+
+
+def analyzer_of(field: Text) -> Analyzer:
+    if field.analyzer == "standard":
+        return _standard(field.language)
+    return _tokenization(field.analyzer, field.keep_accents if field.fold_accents else None)
 
 
 @cache
-def get_analyzer(name: str, language: str = "english") -> Analyzer:
-    if name == "standard":
-        from plait.analysis.standard import Standard  # its Unicode tables take a moment to load
+def _standard(language: str) -> Analyzer:
+    from plait.analysis.standard import Standard  # its Unicode tables take a moment to load
 
-        return Standard(language)
+    return Standard(language)
+
+
+@cache
+def _tokenization(name: str, accents_kept: str | None) -> Analyzer:
+    if accents_kept is not None:
+        from plait.analysis.folding import folding
+
+        return folding(_tokenization(name, None), accents_kept)
+    if name in SEGMENTERS:
+        from plait.analysis.chinese import segmenter
+
+        return segmenter(name)
     if name not in ANALYZERS:
         raise InvalidInput(unknown("analyzer", name, ANALYZERS))
     return weaviate.TOKENIZATIONS[name]
@@ -24,4 +43,4 @@ def analyze(text: str, analyzer: str = "standard", language: str = "english") ->
     """The terms that are indexed for `text`, stopwords included."""
     if not isinstance(text, str):
         raise InvalidInput(f"text must be a string, not {shown(text)}")
-    return get_analyzer(str(analyzer), str(language)).terms(text)
+    return analyzer_of(Text(analyzer=str(analyzer), language=str(language))).terms(text)

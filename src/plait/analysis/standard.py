@@ -2,7 +2,7 @@
 
 import threading
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from enum import Enum
 from itertools import pairwise
 
@@ -11,6 +11,7 @@ import Stemmer
 
 from plait.analysis.analyzer import Analyzer, QueryTerms
 from plait.analysis.stopwords import ENGLISH
+from plait.analysis.weaviate import WORD_OR_WILDCARD
 from plait.errors import InvalidInput, unknown
 
 UNSPACED = (
@@ -65,6 +66,7 @@ class Standard(Analyzer):
         super().__init__(
             f"standard:{language}",
             self._terms,
+            patterns=self._patterns,
             breaks=lambda c: not c.isalnum() and c not in JOINERS + SUFFIXES,
             ignores_case=True,
             stopwords=ENGLISH if language == "english" else frozenset(),
@@ -122,18 +124,22 @@ class Standard(Analyzer):
                 terms += characters + _pairs(characters)
         return terms
 
-    def query(self, text: str) -> QueryTerms:
+    def _patterns(self, text: str) -> list[str]:
+        parts = WORD_OR_WILDCARD.findall(self._fold(text))
+        return [pattern for part in parts for pattern in (self._terms(part) if part.isalnum() else [part])]
+
+    def query(self, text: str, stopwords: Set[str]) -> QueryTerms:
         words: list[str] = []
-        stopwords: list[str] = []
+        stopped: list[str] = []
         extras: list[str] = []
         for kind, token in self._tokens(text):
             if kind is Kind.WORD:
-                (stopwords if token in self.stopwords else words).append(self._stem(token))
+                (stopped if token in stopwords else words).append(self._stem(token))
             elif kind is Kind.IDENTIFIER:
                 extras.append(token)
             else:
                 words += _pairs(CHARACTER.findall(token)) or [token]
-        return QueryTerms(words, stopwords, extras) if words else QueryTerms(stopwords, [], extras)
+        return QueryTerms(words, stopped, extras) if words else QueryTerms(stopped, [], extras)
 
 
 def _pairs(characters: list[str]) -> list[str]:

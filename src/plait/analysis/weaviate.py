@@ -17,12 +17,16 @@ def lower(text: str) -> str:
     return text.replace("İ", "i").replace("Σ", "σ").lower()
 
 
-def words(text: str, wildcards: bool = False) -> list[str]:
-    return (WORD_OR_WILDCARD if wildcards else WORD).findall(lower(text))
+def words(text: str) -> list[str]:
+    return WORD.findall(lower(text))
 
 
-def trigrams(text: str) -> list[str]:
-    joined = "".join(words(text))
+def word_patterns(text: str) -> list[str]:
+    return WORD_OR_WILDCARD.findall(lower(text))
+
+
+def trigrams(parts: list[str]) -> list[str]:
+    joined = "".join(parts)
     return [joined[at : at + 3] for at in range(len(joined) - 2)]
 
 
@@ -33,10 +37,17 @@ def whole_value(text: str) -> list[str]:
 TOKENIZATIONS = {
     analyzer.name: analyzer
     for analyzer in (
-        Analyzer("word", words, breaks=lambda c: not c.isalnum(), ignores_case=True, stopwords=WEAVIATE_ENGLISH),
+        Analyzer(
+            "word",
+            words,
+            patterns=word_patterns,
+            breaks=lambda c: not c.isalnum(),
+            ignores_case=True,
+            stopwords=WEAVIATE_ENGLISH,
+        ),
         Analyzer("lowercase", lambda t: NOT_SPACE.findall(lower(t)), breaks=SPACE.__contains__, ignores_case=True),
         Analyzer("whitespace", NOT_SPACE.findall, breaks=SPACE.__contains__),
         Analyzer("field", whole_value),
-        Analyzer("trigram", trigrams),
+        Analyzer("trigram", lambda t: trigrams(words(t)), patterns=lambda t: trigrams(word_patterns(t))),
     )
 }

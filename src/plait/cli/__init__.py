@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import click
 
 import plait
-from plait.cli import demo, maintenance, searching, transfer
+from plait.cli import demo, maintenance, searching, serve, transfer
 from plait.cli.display import complain
 
 
@@ -51,6 +51,8 @@ class Commands(click.Group):
         transfer.export,
         searching.search,
         searching.compare,
+        serve.serve,
+        serve.import_weaviate,
         maintenance.info,
         maintenance.check,
         maintenance.compact,

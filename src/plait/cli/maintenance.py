@@ -40,16 +40,21 @@ def _describe(facts: dict[str, Any]) -> str:
     lines = {
         "fields": ", ".join(fields) or "none",
         "scoring": f"{facts['scoring']}, k1 {facts['k1']:g}, b {facts['b']:g}",
-        "vectors": f"{facts['vectors']:,} of width {facts['vector_width']}, {facts['distance']}"
-        if facts["vectors"]
-        else "none",
-        "embedder": (facts["embedder"] or "none").partition("@")[0],
+        **{
+            f"vectors {name}".strip() + " ": _describe_vectors(space)
+            for name, space in (facts["named_vectors"] or {"": facts}).items()
+        },
         "segments": f"{facts['segments']}, holding {facts['deleted']:,} deleted",
         "sizes": f"{', '.join(sizes)}, vectors {size(facts['vector_bytes'])}",
     }
     return "\n".join(
         [f"{facts['name']}: {counted(facts['objects'], 'object')}", *(f"  {k:10}{v}" for k, v in lines.items())]
     )
+
+
+def _describe_vectors(space: dict[str, Any]) -> str:
+    held = f"{space['vectors']:,} of width {space['vector_width']}, {space['distance']}" if space["vectors"] else "none"
+    return f"{held}; embedder {(space['embedder'] or 'none').partition('@')[0]}"
 
 
 @click.command()

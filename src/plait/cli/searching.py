@@ -29,6 +29,7 @@ limit_option = click.option("-n", "--limit", type=int, default=10, show_default=
 @click.option("--offset", type=int, default=0, help="How many results to skip.")
 @click.option("--autocut", type=int, metavar="N", help="Stop at the N-th jump in the scores.")
 @where_option
+@click.option("--using", metavar="NAME", help="Which of several named vectors to search.")
 @click.option("--explain", is_flag=True, help="Show what each side and each term gave.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 @db_option
@@ -38,6 +39,7 @@ def search(
     mode: str,
     alpha: float | None,
     fusion: str | None,
+    using: str | None,
     as_json: bool,
     db: Path,
     name: str | None,
@@ -48,13 +50,15 @@ def search(
     if fusing and mode != "hybrid":
         raise click.UsageError(f"--{next(iter(fusing))} applies only to --mode hybrid.")
     with existing_collection(db, name) as collection:
-        if mode == "vector" and collection.schema.embedder is None:
+        schema = collection.schema
+        space = schema.vectors[schema.space(using)] if mode != "keyword" else None
+        if space and space.embedder is None and mode == "vector":
             raise plait.InvalidInput(f"collection {collection.name!r} has no embedder; use --mode keyword")
-        if mode == "hybrid" and collection.schema.width and collection.schema.embedder is None and alpha != 0:
+        if space and space.width and space.embedder is None and alpha != 0:
             note(f"collection {collection.name!r} has no embedder for the query, so this is a keyword search")
             mode, fusing = "keyword", {}
         method: Any = {"hybrid": collection.search, "keyword": collection.keyword, "vector": collection.nearest}[mode]
-        hits = method(query, **fusing, **page)
+        hits = method(query, **fusing, **page, **({} if mode == "keyword" else {"using": using}))
     for rank, hit in enumerate(hits, page["offset"] + 1):
         if as_json:
             explained = {"explanation": hit.explanation} if hit.explanation else {}

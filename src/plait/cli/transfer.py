@@ -48,7 +48,7 @@ def index(paths: tuple[Path, ...], no_embed: bool, vector_field: str | None, db:
             note(f"indexed {counted(len(ids), 'object')} in {seconds:.1f} s; {name!r} holds {len(collection):,}")
             if repeats := len(ids) - len(set(ids)):
                 note(f"{counted(repeats, 'object')} had the id of an earlier one, and replaced it")
-            if not (no_embed or collection.schema.embedder or collection.schema.width):
+            if not (no_embed or any(v.embedder or v.width for v in collection.schema.vectors.values())):
                 note(f"{name!r} was made without an embedder, so it has no vectors; use -c for a new collection")
         elif not failures:
             raise plait.NotFound(f"no objects in {', '.join(map(str, paths))}")

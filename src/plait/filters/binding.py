@@ -1,12 +1,15 @@
 """Check a filter against a collection's fields."""
 
+import operator
 from contextlib import suppress
 
 import msgspec
 
+from plait.analysis import analyzer_of
+from plait.checks import query_text
 from plait.errors import InvalidInput, shown, unknown
-from plait.filters.expression import Combined, Filter, Operand, Test
-from plait.schema import OBJECT, UNSET, Schema, kind_of
+from plait.filters.expression import COMPARISONS, Combined, F, Filter, Operand, Test, combine
+from plait.schema import OBJECT, UNSET, Schema, Text, kind_of
 from plait.values import instant
 
 OPERAND_KINDS = {
@@ -26,15 +29,51 @@ def bind(where: object, schema: Schema) -> Filter:
         return msgspec.structs.replace(where, parts=tuple(bind(part, schema) for part in where.parts))
     if not isinstance(where, Test):
         raise InvalidInput(f'expected a filter such as plait.F("year") > 2020, not {shown(where)}')
-    kind = _kind_at(where.path, schema)
+    kind = kind_at(where.path, schema)
+    if where.aspect == "length":
+        return _bind_length(where, schema)
+    if where.aspect == "terms" or where.operator == "contains":
+        return _bind_terms(where, schema, kind)
+    if where.operator == "within":
+        if kind not in ("object", None):
+            raise InvalidInput(f"field {where.path!r} holds {kind} values, not a latitude and a longitude")
+        return where
     if kind is None:
         return where if where.operator == "like" else _with_dates(where)
-    if where.operator == "like" and OPERAND_KINDS.get(kind) != "string":
-        raise InvalidInput(f"field {where.path!r} holds {kind} values, and like needs text")
-    return Test(where.path, where.operator, tuple(_convert(where.path, kind, o) for o in where.operands))
+    return _converted(where, kind)
 
 
-def _kind_at(path: str, schema: Schema) -> str | None:
+def _converted(test: Test, kind: str) -> Test:
+    if test.operator == "like" and OPERAND_KINDS.get(kind) != "string":
+        raise InvalidInput(f"field {test.path!r} holds {kind} values, and like needs text")
+    return Test(test.path, test.operator, tuple(_convert(test.path, kind, o) for o in test.operands), test.aspect)
+
+
+def _bind_length(test: Test, schema: Schema) -> Filter:
+    if (schema.fields and test.path not in schema.fields) or test.operator not in ("in", *COMPARISONS):
+        raise InvalidInput(f"the length of {test.path!r} is a number that only a whole field has")
+    bound = _converted(test, "int")
+    compare = COMPARISONS.get(test.operator, operator.eq)
+    takes_zero = any(compare(0, value) for _, value in bound.operands)
+    return bound | ~Test(test.path, "exists", (), "length") if takes_zero else bound
+
+
+def _bind_terms(test: Test, schema: Schema, kind: str | None) -> Filter:
+    field = schema.fields.get(test.path)
+    if not isinstance(field, Text):
+        if field == UNSET or not schema.fields:
+            return combine("or", [])
+        raise InvalidInput(f"field {test.path!r} holds {kind or 'nested'} values; only a Text field has terms")
+    if test.operator != "contains":
+        return _converted(test, "text")
+    analyzer, ((_, text),) = analyzer_of(field), test.operands
+    found = analyzer.query(query_text(text), analyzer.stop_list(field.stopwords))
+    if not (terms := dict.fromkeys(found.words or found.stopwords)):
+        return F(test.path).any_of([text])
+    return F(test.path).terms.all_of(terms)
+
+
+def kind_at(path: str, schema: Schema) -> str | None:
     """None where values of any kind may be found."""
     if path == "id":
         return "id"

@@ -1,93 +1,89 @@
-"""Build the columns that answer filters: one for each path and kind of value.
+"""Read a segment's columns. `builder` describes them."""
 
-A column is its distinct values in order, and for each document the position of its value there, in
-the narrowest type that serves. Any comparison is then a range of positions. Where documents have
-several values or few have any, a third array says whose each position is.
-"""
-
-from array import array
-from collections import defaultdict
-from datetime import date, datetime
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-import xxhash
 
-from plait.native.strings import pack_strings
-from plait.schema import DATETIME, Field, Text
-from plait.values import instant, paths
+from plait.native.bits import to_flags
+from plait.native.strings import strings_at
+from plait.values import Object, moment, values_at
 
-# Longer strings are kept as hashes, so that prose is not stored twice. Filters confirm them from the objects.
-LONG_TEXT, LONG_STRING = 128, 2048
-KINDS = {bool: "bool", int: "int", float: "float", str: "string", dict: "object", date: "time", datetime: "time"}
+Column = dict[str, Any]
+ReadObjects = Callable[[np.ndarray], Iterable[tuple[int, Object]]]
 
-
-def hash_of(text: str) -> int:
-    return xxhash.xxh32_intdigest(text.encode())
+LENGTH = "length"  # the one kind of column that holds no values of the field
 
 
-class _Values:
-    def __init__(self) -> None:
-        self.docs = array("i")
-        self.values: list[Any] = []
+class Terms(Protocol):
+    """What the keyword index knows of a text field."""
+
+    @property
+    def terms(self) -> dict[str, Any]: ...
+    def holding(self, terms: list[str]) -> np.ndarray: ...
+    def holding_at(self, positions: Sequence[int]) -> np.ndarray: ...
 
 
-class ColumnsBuilder:
-    def __init__(self) -> None:
-        self._columns: dict[tuple[str, str], _Values] = defaultdict(_Values)
-        self.memory = 0
+class Entries(NamedTuple):
+    """Document `docs[i]` holds `values[codes[i]]`."""
 
-    def add(self, name: str, field: Field, docs: list[int], values: list[Any]) -> None:
-        longest = LONG_TEXT if isinstance(field, Text) else LONG_STRING
-        types = set(map(type, values))
-        if len(types) == 1 and types <= {str, int, float, bool} and field != DATETIME:
-            self._extend(name, KINDS[types.pop()], docs, values, longest)
-            return
-        found: dict[tuple[str, str], _Values] = defaultdict(_Values)
-        for doc, value in zip(docs, values, strict=True):
-            for path, leaf in paths(name, value):
-                kind = "time" if field == DATETIME else KINDS[type(leaf)]
-                found[path, kind].docs.append(doc)
-                found[path, kind].values.append(instant(leaf) if kind == "time" else 0 if kind == "object" else leaf)
-        for (path, kind), column in found.items():
-            self._extend(path, kind, column.docs.tolist(), column.values, longest)
-
-    def _extend(self, path: str, kind: str, docs: list[int], values: list[Any], longest: int) -> None:
-        if kind == "string":
-            if long := [i for i, value in enumerate(values) if len(value) > longest]:
-                self._extend(path, "hash", [docs[i] for i in long], [hash_of(values[i]) for i in long], longest)
-                docs = [doc for doc, value in zip(docs, values, strict=True) if len(value) <= longest]
-                values = [value for value in values if len(value) <= longest]
-            self.memory += 2 * sum(map(len, values)) + 48 * len(values)
-        if docs:
-            self.memory += 48 * len(values) + (0 if (path, kind) in self._columns else 2048)
-            self._columns[path, kind].docs.extend(docs)
-            self._columns[path, kind].values += values
-
-    def finish(self, renumbered: np.ndarray) -> dict[str, dict[str, Any]]:
-        columns: dict[str, dict[str, Any]] = {}
-        while self._columns:
-            (path, kind), found = self._columns.popitem()
-            docs = renumbered[np.frombuffer(found.docs, np.int32)]
-            columns.setdefault(path, {})[kind] = _encode(kind, docs, found.values, len(renumbered))
-        return columns
+    docs: np.ndarray
+    codes: np.ndarray
+    values: list[Any]
 
 
-def _encode(kind: str, docs: np.ndarray, values: list[Any], doc_count: int) -> dict[str, Any]:
-    distinct = sorted(set(values))
-    positions = dict(zip(distinct, range(len(distinct)), strict=True))
-    codes = np.fromiter(map(positions.__getitem__, values), np.min_scalar_type(len(distinct)), len(values))
-    stored = pack_strings(distinct) if kind == "string" else np.array(distinct, float if kind == "float" else np.int64)
-    if 4 * len(docs) < doc_count or np.bincount(docs).max() > 1:
-        return {"values": stored, "count": len(distinct), "codes": codes, "docs": docs}
-    by_doc = np.full(doc_count, len(distinct), codes.dtype)  # one past the last value stands for none
-    by_doc[docs] = codes
-    return {"values": stored, "count": len(distinct), "codes": by_doc, "docs": None}
+class Columns(NamedTuple):
+    stored: Mapping[str, Mapping[str, Column]]
+    doc_count: int
+    terms: Mapping[str, Terms]
+    read: ReadObjects  # leaves out deleted documents
+
+    def at(self, path: str) -> dict[str, Column]:
+        """By kind of value."""
+        return {kind: column for kind, column in self.stored.get(path, {}).items() if kind != LENGTH}
+
+    def filled(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
+        """A document and a code for each value in the column."""
+        if column["docs"] is not None:
+            return column["docs"], column["codes"]
+        docs = np.flatnonzero(column["codes"] < column["count"])
+        return docs, column["codes"][docs]
+
+    def numbers(self, path: str) -> np.ndarray:
+        """A number of each document, or NaN."""
+        numbers = np.full(self.doc_count, np.nan)
+        for kind, column in self.at(path).items():
+            if kind in ("int", "float"):
+                docs, codes = self.filled(column)
+                numbers[docs] = column["values"][codes]
+        return numbers
+
+    def entries(self, path: str, allowed: np.ndarray | None) -> Iterator[Entries]:
+        """The values of the allowed documents, a kind at a time. Dates come as times in UTC."""
+        flags = None if allowed is None else to_flags(allowed)
+        for kind, column in self.at(path).items():
+            docs, codes = self.filled(column)
+            if flags is not None:
+                docs, codes = docs[kept := flags[docs]], codes[kept]
+            if kind == "hash":
+                yield self._long_strings(path, docs)
+            elif kind != "object":
+                used = np.bincount(codes, minlength=column["count"]) > 0
+                yield Entries(docs, np.cumsum(used)[codes] - 1, values_in(kind, column, np.flatnonzero(used)))
+
+    def _long_strings(self, path: str, docs: np.ndarray) -> Entries:
+        """The column has only their hashes. They are an object's longest strings, as many as it has hashes."""
+        owners, counts = np.unique(docs, return_counts=True)
+        hashed, numbers, pairs = dict(zip(owners.tolist(), counts.tolist(), strict=True)), dict[str, int](), []
+        for doc, data in self.read(owners):
+            texts = sorted((value for value in values_at(data, path) if isinstance(value, str)), key=len)
+            pairs += [(doc, numbers.setdefault(text, len(numbers))) for text in texts[-hashed[doc] :]]
+        found = np.array(pairs, np.int64).reshape(-1, 2)
+        return Entries(found[:, 0], found[:, 1], list(numbers))
 
 
-def id_column(ids: list[str], renumbered: np.ndarray) -> dict[str, Any]:
-    """The ids as a column whose codes are distinct, so that they also order ties."""
-    order = sorted(range(len(ids)), key=ids.__getitem__)
-    ranks = np.empty(len(ids), np.uint32)
-    ranks[renumbered[order]] = np.arange(len(ids))
-    return {"values": pack_strings([ids[i] for i in order]), "count": len(ids), "codes": ranks, "docs": None}
+def values_in(kind: str, column: Column, codes: np.ndarray) -> list[Any]:
+    if kind == "string":
+        return strings_at(column["values"], codes)
+    values: list[Any] = column["values"][codes].tolist()
+    return list(map(moment, values)) if kind == "time" else list(map(bool, values)) if kind == "bool" else values

@@ -1,7 +1,6 @@
 """Which documents of a segment pass a filter."""
 
 import fnmatch
-import operator
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
@@ -9,35 +8,45 @@ from typing import Any
 
 import numpy as np
 
-from plait.filters.columns import LONG_TEXT, hash_of
-from plait.filters.expression import Combined, Filter, Test
+from plait.filters.builder import LONG_TEXT, hash_of
+from plait.filters.columns import LENGTH, Column, Columns
+from plait.filters.expression import COMPARISONS, Combined, Filter, Test
 from plait.filters.kernels import mark_owners, mark_range, mark_wanted
 from plait.native.bits import empty_bitmap, full_bitmap, invert, set_bits, to_bitmap
-from plait.native.strings import count_before, unpack_strings
-from plait.values import Object, paths
+from plait.native.strings import count_before, strings_at
+from plait.values import values_at
 
-Column = dict[str, Any]
 Span = tuple[int, int]  # of a column's sorted values
-ReadObjects = Callable[[np.ndarray], Iterable[tuple[int, Object]]]
 
-OPERAND_KINDS = {"int": "number", "float": "number", "bool": "bool", "time": "time", "string": "string"}
-COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+OPERAND_KINDS = {
+    "int": "number",
+    "float": "number",
+    LENGTH: "number",
+    "bool": "bool",
+    "time": "time",
+    "string": "string",
+}
 FEW_SPANS = 8  # comparing the codes this many times is quicker than looking each up in a table
+EARTH_RADIUS = 6_371_000  # metres
 
 
 class Evaluator:
-    def __init__(self, columns: dict[str, dict[str, Column]], doc_count: int, read: ReadObjects) -> None:
-        self._columns, self._doc_count, self._read = columns, doc_count, read
+    def __init__(self, columns: Columns) -> None:
+        self._columns, self._doc_count = columns, columns.doc_count
 
     def passing(self, where: Filter) -> np.ndarray:
         """A bitmap of documents."""
-        if isinstance(where, Test):
-            found = (self._test(where, kind, column) for kind, column in self._columns.get(where.path, {}).items())
-            return self._join("or", found)
-        assert isinstance(where, Combined)
-        if where.operator == "not":
-            return invert(self.passing(where.parts[0]), self._doc_count)
-        return self._join(where.operator, map(self.passing, where.parts))
+        if isinstance(where, Combined):
+            if where.operator == "not":
+                return invert(self.passing(where.parts[0]), self._doc_count)
+            return self._join(where.operator, map(self.passing, where.parts))
+        assert isinstance(where, Test)
+        if where.aspect == "terms":
+            return self._test_terms(where)
+        if where.operator == "within":
+            return self._test_place(where.path, *(value for _, value in where.operands))
+        by_kind, of_length = self._columns.stored.get(where.path, {}), where.aspect == "length"
+        return self._join("or", (self._test(where, k, c) for k, c in by_kind.items() if (k == LENGTH) == of_length))
 
     def _join(self, how: str, bitmaps: Iterable[np.ndarray]) -> np.ndarray:
         remaining = iter(bitmaps)
@@ -83,10 +92,26 @@ class Evaluator:
         flags = np.zeros(self._doc_count, bool)
         if spans:
             passes = _string_test(test.operator, strings)
-            for doc, data in self._read(set_bits(self._holding(column, spans))):
-                found = (pair for name in data if test.path.startswith(name) for pair in paths(name, data[name]))
-                flags[doc] = any(path == test.path and isinstance(v, str) and passes(v) for path, v in found)
+            for doc, data in self._columns.read(set_bits(self._holding(column, spans))):
+                flags[doc] = any(isinstance(value, str) and passes(value) for value in values_at(data, test.path))
         return to_bitmap(flags)
+
+    def _test_terms(self, test: Test) -> np.ndarray:
+        if (field := self._columns.terms.get(test.path)) is None:
+            return empty_bitmap(self._doc_count)
+        values = [value for _, value in test.operands]
+        if test.operator == "in":
+            return field.holding(values)
+        column: Column = {"values": field.terms, "count": len(field.terms["starts"]) - 1}
+        spans = _spans(column, test.operator, values[0]) if values else [(0, column["count"])]
+        return field.holding_at([position for span in spans for position in range(*span)])
+
+    def _test_place(self, path: str, latitude: float, longitude: float, metres: float) -> np.ndarray:
+        """By the haversine formula. A document with no place has NaNs, which pass no comparison."""
+        north, east = (np.radians(self._columns.numbers(f"{path}.{part}")) for part in ("latitude", "longitude"))
+        north0, east0 = np.radians([latitude, longitude])
+        haversine = np.sin((north - north0) / 2) ** 2 + np.cos(north) * np.cos(north0) * np.sin((east - east0) / 2) ** 2
+        return to_bitmap(2 * EARTH_RADIUS * np.arcsin(np.sqrt(haversine.clip(0, 1))) <= metres)
 
 
 def _equal(column: Column, value: Any) -> Span:
@@ -111,7 +136,7 @@ def _like(values: Any, pattern: str) -> list[Span]:
     if pattern == prefix + "*":
         return [(low, high)]
     matches = _string_test("like", [pattern])
-    return [(at, at + 1) for at, text in enumerate(unpack_strings(values, low, high), low) if matches(text)]
+    return [(at, at + 1) for at, text in enumerate(strings_at(values, np.arange(low, high)), low) if matches(text)]
 
 
 def _string_test(how: str, operands: list[str]) -> Callable[[str], Any]:

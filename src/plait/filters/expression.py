@@ -1,6 +1,7 @@
 """`F("year") > 2020` and the like, as plain hashable data."""
 
 import math
+import operator
 from collections.abc import Iterable, Mapping
 from datetime import date
 from numbers import Integral, Real
@@ -9,6 +10,7 @@ from uuid import UUID
 
 import msgspec
 
+from plait import checks
 from plait.checks import is_several, is_unicode
 from plait.errors import InvalidInput, shown
 from plait.limits import MAX_FILTER_DEPTH
@@ -16,6 +18,7 @@ from plait.values import instant
 
 # A value beside its kind, which keeps True apart from 1: ("bool" | "number" | "string" | "time", value).
 Operand = tuple[str, Any]
+COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 def _no_truth_value(_: object) -> NoReturn:
@@ -51,11 +54,15 @@ class Filter(msgspec.Struct, frozen=True, cache_hash=True):
 
 
 class Test(Filter, frozen=True):
-    """Some value at the path is "in" the operands, is "<", "<=", ">", ">=" or "like" the one, or "exists"."""
+    """Some value at the path is "in" the operands, is "<", "<=", ">", ">=" or "like" the one, or "exists".
+
+    It may also be "within" a latitude, a longitude and a distance, or a text that "contains" some words.
+    """
 
     path: str
     operator: str
     operands: tuple[Operand, ...]
+    aspect: str = "value"  # or else the field's "terms", or its "length"
 
 
 class Combined(Filter, frozen=True):
@@ -84,13 +91,23 @@ class F:
 
     __bool__ = _no_truth_value
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, _aspect: str = "value") -> None:
         if not isinstance(path, str):
             raise InvalidInput(f"F takes the name of a field, not {shown(path)}")
-        self.path = path
+        self.path, self._aspect = path, _aspect
 
     def __repr__(self) -> str:
-        return f"F({self.path!r})"
+        return f"F({self.path!r})" + ("" if self._aspect == "value" else f".{self._aspect}")
+
+    @property
+    def terms(self) -> "F":
+        """The terms that a text field's analyzer made, in place of its value."""
+        return F(self.path, "terms")
+
+    @property
+    def length(self) -> "F":
+        """The characters of a string or the items of a list, and 0 for anything else."""
+        return F(self.path, "length")
 
     def __eq__(self, value: object) -> Filter:  # type: ignore[override]
         return self.any_of([value])
@@ -129,6 +146,15 @@ class F:
             raise InvalidInput(f"{self!r}.like takes a string, not {shown(pattern)}")
         return self._test("like", pattern)
 
+    def contains(self, words: str) -> Filter:
+        """A text field has all the terms of `words`, in any order. Stopwords count only if there is nothing else."""
+        return self._test("contains", checks.text(f"what {self!r} contains", words))
+
+    def within(self, latitude: float, longitude: float, metres: float) -> Filter:
+        """The field is a dict with a "latitude" and a "longitude", no further than this from a place."""
+        place = checks.number("latitude", latitude, -90, 90), checks.number("longitude", longitude, -180, 180)
+        return self._test("within", *place, checks.number("the distance in metres", metres, 0, 1e12))
+
     def is_null(self) -> Filter:
         """The field is missing, None or an empty list."""
         return ~self._test("exists")
@@ -139,7 +165,7 @@ class F:
         return list(values)
 
     def _test(self, operator: str, *values: object) -> Filter:
-        return Test(self.path, operator, tuple(map(self._operand, values)))
+        return Test(self.path, operator, tuple(map(self._operand, values)), self._aspect)
 
     def _operand(self, given: object) -> Operand:
         value = _from_numpy(given)

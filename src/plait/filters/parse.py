@@ -100,10 +100,12 @@ class _Parser:
         elif self.take("has"):
             self.expect("all")
             where = field.all_of(self.values())
+        elif self.take("contains"):
+            where = field.contains(self.value())
         elif self.take("like"):
             where = field.like(self.value())
         else:
-            self.fail("=, !=, <, <=, >, >=, 'in', 'has all', 'like' or 'is null'")
+            self.fail("=, !=, <, <=, >, >=, 'in', 'has all', 'contains', 'like' or 'is null'")
         return ~where if negated else where
 
     def values(self) -> list[Any]:

@@ -81,7 +81,9 @@ def _collection(db: Database, name: str, exported: Schema | None, embed: bool) -
     if exported is None:
         return db.create(name, embedder="default" if embed else None, exist_ok=True)
     collection = db.create_from(name, exported, exist_ok=True)
-    own = collection.schema.embedder
-    if exported.width and own and exported.embedder and own != exported.embedder:
-        raise InvalidInput(f"its vectors come from {exported.embedder}, and those of {name!r} from {own}")
+    own = collection.schema
+    for space, theirs in exported.vectors.items():
+        ours = own.vectors.get(space if len(exported.vectors) > 1 else own.space())
+        if theirs.width and theirs.embedder and ours and ours.embedder not in (None, theirs.embedder):
+            raise InvalidInput(f"its vectors come from {theirs.embedder}, and those of {name!r} from {ours.embedder}")
     return collection

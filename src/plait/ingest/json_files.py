@@ -98,16 +98,16 @@ def _unwrapped(whole: Any) -> list[Any]:
 
 def json_line(value: object) -> bytes:
     """Safe to show in a terminal: the controls that JSON would let through are escaped too."""
-    line = msgspec.json.encode(value) + b"\n"
+    line = msgspec.json.encode(value, enc_hook=np.ndarray.tolist) + b"\n"
     return line if line.isascii() else UNESCAPED_CONTROL.sub(lambda m: b"\\u%04x" % ord(m[0].decode()), line)
 
 
-def write_json_lines(file: IO[bytes], items: Iterator[tuple[Object, np.ndarray | None]], schema: Object) -> int:
+def write_json_lines(file: IO[bytes], items: Iterator[tuple[Object, Any]], schema: Object) -> int:
     count = 0
     for count, (data, vector) in enumerate(items, 1):
         fields, notes = split_off_notes(data)
         if count == 1:
             notes["schema"] = schema
-        fields[VECTOR] = None if vector is None else vector.tolist()
+        fields[VECTOR] = vector
         file.write(json_line({**fields, NOTES: notes} if notes else fields))
     return count

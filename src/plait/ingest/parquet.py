@@ -7,9 +7,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
-
-from plait.errors import InvalidInput
+from plait.errors import InvalidInput, missing_extra
 from plait.ingest.records import NOTES, VECTOR, Record, split_off_notes
 from plait.values import Object
 
@@ -17,7 +15,7 @@ try:
     import pyarrow as pa
     import pyarrow.parquet as pq
 except ImportError:
-    raise InvalidInput("Parquet needs pyarrow: pip install 'plait-search[parquet]'") from None
+    raise missing_extra("Parquet", "parquet") from None
 
 ROWS_READ = 1024
 GROUP_BYTES = 32 * 2**20
@@ -80,10 +78,13 @@ def _row(data: Object, shapes: dict[str, Shape]) -> tuple[Object, Object]:
 
 
 def write_parquet(
-    file: IO[bytes], items: Iterator[tuple[Object, np.ndarray | None]], schema: Object, shapes: dict[str, Shape]
+    file: IO[bytes], items: Iterator[tuple[Object, Any]], schema: Object, shapes: dict[str, Shape]
 ) -> int:
     columns = {name: pa.list_(TYPES[kind]) if listed else TYPES[kind] for name, (kind, listed) in shapes.items()}
-    layout = pa.schema({**columns, VECTOR: pa.list_(pa.float32()), NOTES: pa.string()})
+    spaces, vector_type = schema["vectors"], pa.list_(pa.float32())
+    vectors = pa.struct(dict.fromkeys(spaces, vector_type)) if len(spaces) > 1 else vector_type
+    layout = pa.schema({**columns, VECTOR: vectors, NOTES: pa.string()})
+    vector_size = 4 * sum(space["width"] or 0 for space in spaces.values())
     count, rows, size = 0, [], 0
     with pq.ParquetWriter(file, layout, compression="zstd", write_page_checksum=True) as writer:
         for count, (data, vector) in enumerate(items, 1):
@@ -91,7 +92,7 @@ def write_parquet(
             if count == 1:
                 notes["schema"] = schema
             rows.append({**row, VECTOR: vector, NOTES: json.dumps(notes) if notes else None})
-            size += 256 + len(repr(data)) + (0 if vector is None else vector.nbytes)
+            size += 256 + len(repr(data)) + vector_size
             if size >= GROUP_BYTES:
                 writer.write_table(pa.Table.from_pylist(rows, layout))
                 rows, size = [], 0

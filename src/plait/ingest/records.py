@@ -2,7 +2,7 @@
 
 A record is the object's own fields, with dates as ISO 8601 text, and up to two more:
 
-    _vector   the vector, or null
+    _vector   the vector, or null; with several named vectors, those by name
     _plait    "dates": the paths of strings that were dates
               "fields": values that could not stand under their own names
               "schema": the collection's settings, in the first record

@@ -40,6 +40,8 @@ def open_lane(lane: Lane, field: FieldLengths, weight: float, model: Model) -> N
 def open_cursor(cursor: Cursor, model: Model, segment: Segment, clause: Clause, term: Bytes) -> bool:
     """Read the header of the clause's list, if the segment has the term in a field that is searched."""
     scope = model.scopes[clause.scope]
+    if scope.analyzer >= segment.index_count:
+        return False
     index = segment.indexes[scope.analyzer]
     start = find_list(index.dictionary, term, clause.term_size) if index else -1
     if start < 0:

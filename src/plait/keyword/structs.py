@@ -42,6 +42,7 @@ class Index(Struct):
 
 class Segment(Struct):
     indexes: Ptr[Index]  # by analyzer; null where the segment has no such text
+    index_count: int
     doc_count: int
     live: Bits  # null while nothing is deleted
     deleted: Int32s  # in the order of their deletion

@@ -34,9 +34,13 @@ def to_bitmap(flags: np.ndarray) -> np.ndarray:
     return words
 
 
+def to_flags(bitmap: np.ndarray) -> np.ndarray:
+    return np.unpackbits(bitmap.view(np.uint8), bitorder="little").view(bool)
+
+
 def set_bits(bitmap: np.ndarray) -> np.ndarray:
     """The positions of the set bits, ascending."""
-    return np.flatnonzero(np.unpackbits(bitmap.view(np.uint8), bitorder="little").view(bool))
+    return np.flatnonzero(to_flags(bitmap))
 
 
 @inner

@@ -90,13 +90,22 @@ def _compile(function: Callable[..., R]) -> Callable[..., R]:
 _dispatchers: list[Any] = []  # they own the machine code
 
 
+_loaders: list[Callable[[], object]] = []
+
+
 def kernel(function: Callable[..., R]) -> Callable[..., R]:
     compiled = None
 
-    def call(*arguments: Any) -> R:
+    def load() -> Callable[..., R]:
         nonlocal compiled
-        if compiled is None:
-            compiled = _compile(function)
-        return compiled(*arguments)
+        compiled = compiled or _compile(function)
+        return compiled
 
-    return call
+    _loaders.append(load)
+    return lambda *arguments: (compiled or load())(*arguments)
+
+
+def compile_all() -> None:
+    """Make ready every kernel that has been imported, so that no later call waits for one."""
+    for load in _loaders:
+        load()

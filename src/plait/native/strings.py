@@ -1,6 +1,5 @@
 """Sorted strings in two arrays, ready to be memory-mapped."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -19,9 +18,10 @@ def pack_strings(strings: list[str]) -> dict[str, Any]:
     return {"text": np.frombuffer(joined.encode(), np.uint8), "starts": starts}
 
 
-def unpack_strings(packed: dict[str, Any], low: int, high: int) -> list[str]:
-    text, starts = packed["text"].data, packed["starts"][low : high + 1].tolist()
-    return [str(text[start:end], "utf-8") for start, end in pairwise(starts)]
+def strings_at(packed: dict[str, Any], positions: np.ndarray) -> list[str]:
+    text, starts = packed["text"].data, packed["starts"]
+    bounds = zip(starts[positions].tolist(), starts[1:][positions].tolist(), strict=True)
+    return [str(text[start:end], "utf-8") for start, end in bounds]
 
 
 @kernel

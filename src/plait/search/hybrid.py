@@ -7,7 +7,7 @@ from plait.search.fusion import Side, combine, contributions
 from plait.search.keyword_side import KeywordSide
 from plait.search.request import Request
 from plait.search.results import Explanation, Hit, SidePart
-from plait.search.vector_side import VectorSide
+from plait.search.several_vectors import AnyVectorSide
 
 NOTHING = Ranking([], [], [])
 
@@ -15,11 +15,11 @@ NOTHING = Ranking([], [], [])
 class Tier:
     """Candidates have *places*, which index `ids`, `addresses` and `scores`. `order` lists them best first."""
 
-    def __init__(self, request: Request, keywords: KeywordSide, vectors: VectorSide, depth: int, weaviate: bool):
+    def __init__(self, request: Request, keywords: KeywordSide, vectors: AnyVectorSide, depth: int, weaviate: bool):
         by_words = keywords.best(depth) if request.alpha < 1 else NOTHING
         by_vector = vectors.best(depth) if request.alpha > 0 else NOTHING
         self.exhausted = len(by_words.ids) < depth and len(by_vector.ids) < depth  # a deeper tier has nothing more
-        if vectors.floor > -np.inf:
+        if vectors.floor > -np.inf and request.near and request.near.bounds_words:
             by_words = _within_distance(by_words, vectors)
 
         # The keyword side's finds take the first places, and the vector side's other finds the rest.
@@ -38,7 +38,7 @@ class Tier:
             vector = vector._replace(scores=vector.scores + 1)
         self.order, self.scores = combine(self.ids, (vector, keyword), request.fusion, raw_scores_break_ties=weaviate)
 
-    def _completed(self, side: Side, scorer: KeywordSide | VectorSide) -> Side:
+    def _completed(self, side: Side, scorer: KeywordSide | AnyVectorSide) -> Side:
         """With the true score of each candidate that only the other side found."""
         if not 0 < len(side.places) < len(self.ids):
             return side
@@ -74,7 +74,7 @@ class Tier:
         }
 
 
-def _within_distance(ranking: Ranking, vectors: VectorSide) -> Ranking:
+def _within_distance(ranking: Ranking, vectors: AnyVectorSide) -> Ranking:
     ids, scores, addresses = ranking
     near = np.flatnonzero(vectors.scores(np.array(addresses, np.int64)) >= vectors.floor).tolist()
     return Ranking([ids[at] for at in near], [scores[at] for at in near], [addresses[at] for at in near])

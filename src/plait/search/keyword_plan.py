@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 
 from plait import checks
-from plait.analysis import get_analyzer
+from plait.analysis import analyzer_of
 from plait.analysis.analyzer import Analyzer, QueryTerms
 from plait.errors import InvalidInput, shown
 from plait.keyword.structs import NO_SLOT
@@ -24,9 +24,10 @@ class Scope(NamedTuple):
 
 
 class Family(NamedTuple):
-    """The scopes that share an analyzer, by their numbers."""
+    """The scopes that share an analyzer and a list of stopwords, by their numbers."""
 
     analyzer: Analyzer
+    stop_list: frozenset[str]
     word_scopes: list[int]
     stopword_scopes: list[int]
 
@@ -68,21 +69,23 @@ class Planner:
         self.by_field = schema.scoring == "weaviate"
         self.scopes: list[Scope] = []
         self.families: list[Family] = []
-        grouped: dict[Analyzer, dict[str, float]] = {}
+        grouped: dict[tuple[Analyzer, frozenset[str]], dict[str, float]] = {}
         fields: dict[str, Text] = schema.text_fields()
         for name, weight in searched_fields(schema, search_in).items():
             if weight > 0:
-                grouped.setdefault(get_analyzer(fields[name].analyzer, fields[name].language), {})[name] = weight
-        for analyzer, weights in grouped.items():
+                analyzer, own = analyzer_of(fields[name]), fields[name].stopwords
+                grouped.setdefault((analyzer, analyzer.stop_list(own or True)), {})[name] = weight
+        for (analyzer, stop_list), weights in grouped.items():
             keeping = {name: weight for name, weight in weights.items() if not fields[name].stopwords}
             if self.by_field:
                 numbers = {n: self._add(Scope(analyzer, {n: 1.0}, weight, n)) for n, weight in weights.items()}
-                family = Family(analyzer, list(numbers.values()), [numbers[name] for name in keeping])
+                family = Family(analyzer, stop_list, list(numbers.values()), [numbers[name] for name in keeping])
             else:
                 everywhere = [self._add(Scope(analyzer, weights))]
                 some = [self._add(Scope(analyzer, keeping))] if keeping and keeping != weights else []
-                family = Family(analyzer, everywhere, everywhere if keeping == weights else some)
+                family = Family(analyzer, stop_list, everywhere, everywhere if keeping == weights else some)
             self.families.append(family)
+        self.family_of = {scope: at for at, family in enumerate(self.families) for scope in family.word_scopes}
         self.most_fields = max((len(scope.weights) for scope in self.scopes), default=0)
 
     def _add(self, scope: Scope) -> int:
@@ -91,8 +94,8 @@ class Planner:
 
     def clauses(self, text: str, operator: str | int) -> list[Clause]:
         groups = []
-        for analyzer, scopes, stopword_scopes in self.families:
-            terms = analyzer.query(text)
+        for analyzer, stop_list, scopes, stopword_scopes in self.families:
+            terms = analyzer.query(text, stop_list)
             if self.by_field and operator not in ("or", "and-cross"):  # Weaviate asks it of each field alone
                 groups += [_group(terms, operator, [n], [n] if n in stopword_scopes else []) for n in scopes]
             else:

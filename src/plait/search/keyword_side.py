@@ -86,7 +86,7 @@ class KeywordSide:
 
         self._holders = self._count_holders()
         if planner.by_field:
-            self._holders = self._averaged(self._holders)
+            self._holders = self._averaged(self._holders, planner.family_of)
         weights = [
             idf(holders, snapshot.count) * clause.count * planner.scopes[clause.scope].boost if holders else 0.0
             for clause, holders in zip(clauses, self._holders, strict=True)
@@ -99,9 +99,9 @@ class KeywordSide:
         kernels.count_terms(held.work, self._model, *self._query, held.holders)
         return held.holders[: len(self._clauses)].tolist()
 
-    def _averaged(self, holders: list[int]) -> list[int]:
+    def _averaged(self, holders: list[int], family_of: dict[int, int]) -> list[int]:
         """Weaviate takes the mean, rounded down, over the searched fields that have the term."""
-        keys = [(self._scopes[clause.scope].analyzer, clause.term) for clause in self._clauses]
+        keys = [(family_of[clause.scope], clause.term) for clause in self._clauses]
         counts = defaultdict(list)
         for key, count in zip(keys, holders, strict=True):
             if count:

@@ -16,7 +16,7 @@ from plait.search.hybrid import Tier
 from plait.search.keyword_side import KeywordSide
 from plait.search.request import Page
 from plait.search.results import Explanation, Hit, SidePart
-from plait.search.vector_side import VectorSide
+from plait.search.several_vectors import AnyVectorSide
 
 DEPTHS = (100, 1000, MAX_RESULTS)
 FIRST_DEPTH, DEEPER = DEPTHS[0], DEPTHS[1:]
@@ -50,7 +50,7 @@ def keyword_page(page: Page, keywords: KeywordSide) -> Found:
     return hits, addresses
 
 
-def vector_page(page: Page, vectors: VectorSide) -> Found:
+def vector_page(page: Page, vectors: AnyVectorSide) -> Found:
     depth = _exact_depth(page) if vectors.exact else FIRST_DEPTH
     ids, raw, addresses = vectors.best(depth)
     end, exhausted = _end(page, raw[:FIRST_DEPTH]), len(ids) < depth

@@ -1,15 +1,22 @@
 """A search, as checked plain data."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any, TypedDict
+
 import msgspec
-import numpy as np
 
 from plait import checks
 from plait.errors import InvalidInput, shown
 from plait.filters.expression import Filter
-from plait.limits import MAX_QUERY_LENGTH, MAX_RESULTS
+from plait.limits import MAX_RESULTS, MAX_SPACES
+from plait.search.boosts import Boost
+from plait.search.fusion import FUSIONS
 
 ALGORITHMS = ("exhaustive", "wand", "blockmax-wand", "maxscore", "auto")
 OPERATORS = ("or", "and", "and-cross")
+COMBINATIONS = ("minimum", "sum", "average", "relative")
+
+Names = Any  # a field's name, or several
 
 
 class Words(msgspec.Struct):
@@ -21,7 +28,7 @@ class Words(msgspec.Struct):
     algorithm: str = "auto"
 
     def __post_init__(self) -> None:
-        self.text = query_text(self.text)
+        self.text = checks.query_text(self.text)
         if self.search_in is not None:
             self.search_in = checks.names("search_in", self.search_in) or None
         if isinstance(self.operator, str):
@@ -31,17 +38,62 @@ class Words(msgspec.Struct):
         checks.choice("algorithm", self.algorithm, ALGORITHMS)
 
 
+class Target(msgspec.Struct):
+    """A text or a vector to be near, in one space."""
+
+    query: Any
+    space: str | None = None
+    weight: float = 1.0
+
+
 class Near(msgspec.Struct):
     """The vector side."""
 
-    vector: np.ndarray | None  # None where the query has nothing to embed
+    targets: list[Target]
     exact: bool = False
     max_distance: float | None = None
+    combine: str = "minimum"
+    bounds_words: bool = True  # in a hybrid search, `max_distance` leaves out keyword matches too
 
     def __post_init__(self) -> None:
         checks.flag("exact", self.exact)
         if self.max_distance is not None:
             self.max_distance = checks.number("max_distance", self.max_distance)
+        checks.choice("combine", self.combine, COMBINATIONS)
+        if not 0 < len(self.targets) <= MAX_SPACES:
+            raise InvalidInput(f"a search can be near 1 to {MAX_SPACES} vectors, not {len(self.targets)}")
+
+
+def targets(query: object, using: object) -> list[Target]:
+    """`query` may be a dict by space. `using` names a space, lists several, or gives each a weight."""
+    if using is None and not isinstance(query, dict):
+        return [Target(query)]
+    names = checks.names("using", list(using) if isinstance(using, Mapping) else using or list(query))  # type: ignore[call-overload]
+    if isinstance(query, dict) and set(query) != set(names):
+        raise InvalidInput(f"there are vectors for {shown(list(query))}, but using names {shown(list(names))}")
+    weights = using if isinstance(using, Mapping) else {}
+    return [
+        Target(query[name] if isinstance(query, dict) else query, name, checks.number("a weight", weights.get(name, 1)))
+        for name in names
+    ]
+
+
+class PageOptions(TypedDict, total=False):
+    """What all searches take. `Page` has the defaults."""
+
+    limit: int
+    offset: int
+    where: Filter | None
+    autocut: int | None
+    select: Names
+    explain: bool
+    with_vectors: bool
+    group_by: str | None
+    group_size: int
+    boost: Boost | Iterable[Boost] | None
+    boost_weight: float
+    diversity: float
+    rerank_depth: int
 
 
 class Page(msgspec.Struct):
@@ -51,9 +103,16 @@ class Page(msgspec.Struct):
     offset: int = 0
     where: Filter | None = None
     autocut: int | None = None
-    select: tuple[str, ...] | None = None
+    select: Names = None
     explain: bool = False
     with_vectors: bool = False
+    sort: Names = None
+    group_by: str | None = None
+    group_size: int = 1
+    boost: Any = None
+    boost_weight: float = 0.5
+    diversity: float = 0
+    rerank_depth: int = 100
 
     def __post_init__(self) -> None:
         if not (type(self.limit) is type(self.offset) is int and self.limit >= 0 <= self.offset):
@@ -70,10 +129,29 @@ class Page(msgspec.Struct):
             self.select = checks.names("select", self.select)
         checks.flag("explain", self.explain)
         checks.flag("with_vectors", self.with_vectors)
+        if self.sort is not None:
+            self.sort = checks.names("sort", self.sort)
+        if self.group_by is not None:
+            checks.name("field", self.group_by)
+            self.group_size = checks.whole_number("group_size", self.group_size, 1)
+        if self.reranks:
+            self._check_reranking()
+
+    @property
+    def reranks(self) -> bool:
+        return self.boost is not None or self.diversity != 0
+
+    def _check_reranking(self) -> None:
+        self.boost = tuple(self.boost) if checks.is_several(self.boost) else (self.boost,) if self.boost else ()
+        if not all(isinstance(boost, Boost) for boost in self.boost):
+            raise InvalidInput(f"boost takes plait.Boost.where(...), .near(...) or .high(...), not {shown(self.boost)}")
+        self.boost_weight = checks.number("boost_weight", self.boost_weight, 0, 1)
+        self.diversity = checks.number("diversity", self.diversity, 0, 1)
+        self.rerank_depth = min(checks.whole_number("rerank_depth", self.rerank_depth, 1), MAX_RESULTS)
 
 
 class Request(msgspec.Struct):
-    """With both sides it is a hybrid search."""
+    """With both sides it is a hybrid search, and with neither a listing."""
 
     page: Page
     words: Words | None = None
@@ -81,10 +159,7 @@ class Request(msgspec.Struct):
     alpha: float = 0.5
     fusion: str = "cross"
 
-
-def query_text(text: object) -> str:
-    if not isinstance(text, str):
-        raise InvalidInput(f"the query must be a string, not {shown(text)}")
-    if len(text) > MAX_QUERY_LENGTH:
-        raise InvalidInput(f"the query has {len(text):,} characters, and the limit is {MAX_QUERY_LENGTH:,}")
-    return text if text.isascii() else text.encode(errors="replace").decode()  # lone surrogates
+    def __post_init__(self) -> None:
+        if self.words and self.near:
+            self.alpha = checks.number("alpha", self.alpha, 0, 1)
+            checks.choice("fusion", self.fusion, FUSIONS)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import msgspec
-import numpy as np
 
 
 class Stats(msgspec.Struct, frozen=True):
@@ -37,7 +36,7 @@ class Explanation(msgspec.Struct):
     keyword: SidePart | None
     vector: SidePart | None
     terms: list[TermPart]
-    adjustment: float = 0.0  # keeps a result from a deeper search below those before it
+    adjustment: float = 0.0  # from reranking, or to keep a deeper result below those before it
 
     def __str__(self) -> str:
         lines = []
@@ -51,7 +50,7 @@ class Explanation(msgspec.Struct):
                     for part in self.terms
                 ]
         if self.adjustment:
-            lines.append(f"depth   {self.adjustment:.4f}")
+            lines.append(f"adjusted {self.adjustment:.4f}")
         return "\n".join(lines)
 
 
@@ -62,7 +61,8 @@ class Hit(msgspec.Struct, gc=False, repr_omit_defaults=True):
     distance: float | None = None
     data: dict[str, Any] = {}
     explanation: Explanation | None = None
-    vector: np.ndarray | None = None
+    vector: Any = None  # as `add` takes it
+    group: Any = None
 
 
 class Results(list[Hit]):

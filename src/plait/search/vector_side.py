@@ -7,7 +7,7 @@ import numpy as np
 from plait.limits import MAX_RESULTS
 from plait.native.memory import References
 from plait.native.topk import DOC_BITS, Ranking
-from plait.search.request import Near
+from plait.search.request import Target
 from plait.storage.snapshot import Snapshot
 from plait.vector import kernels, structs
 
@@ -15,28 +15,36 @@ DISTANCE_SLACK = 1e-6  # a distance that is the limit on paper may be just over 
 ALWAYS_EXACT = MAX_RESULTS  # vectors in a collection
 
 
-def _model(snapshot: Snapshot) -> structs.Model:
-    model = snapshot.derived[structs.Model] = structs.Model(
-        segments=References([live.segment.vector_struct for live in snapshot.segments]),
+def floor_for(max_distance: float | None) -> float:
+    return -math.inf if max_distance is None else -max_distance - DISTANCE_SLACK
+
+
+def _model(snapshot: Snapshot, space: str) -> structs.Model:
+    segments, settings = [live.segment for live in snapshot.segments], snapshot.schema.vectors[space]
+    model = snapshot.derived[structs.Model, space] = structs.Model(
+        segments=References([segment.vector_structs.get(space) for segment in segments]),
         ids=snapshot.ids,
-        segment_count=len(snapshot.segments),
-        vector_count=sum(len(live.segment.vectors.rows) for live in snapshot.segments if live.segment.vectors),
-        width=snapshot.schema.width or 0,
-        metric=structs.METRICS[snapshot.schema.distance],
+        segment_count=len(segments),
+        vector_count=sum(len(segment.vectors[space].rows) for segment in segments if space in segment.vectors),
+        width=settings.width or 0,
+        metric=structs.METRICS[settings.distance],
     )
     return model
 
 
 class VectorSide:
-    def __init__(self, snapshot: Snapshot, near: Near, allowed: References) -> None:
-        self._snapshot, self._vector, self._allowed = snapshot, near.vector, allowed
-        self._model = snapshot.derived.get(structs.Model) or _model(snapshot)
-        self.exact = near.exact or snapshot.vector_count <= ALWAYS_EXACT
-        self.floor = -math.inf if near.max_distance is None else -near.max_distance - DISTANCE_SLACK
-        self.score_offset = 1.0 if snapshot.schema.distance == "cosine" else 0.0  # users see cosine similarity
+    def __init__(
+        self, snapshot: Snapshot, target: Target, exact: bool, max_distance: float | None, allowed: References
+    ) -> None:
+        space = self._space = target.space or ""
+        count = snapshot.vector_counts[space]
+        self._snapshot, self._vector, self._allowed = snapshot, target.query if count else None, allowed
+        self._model = snapshot.derived.get((structs.Model, space)) or _model(snapshot, space)
+        self.exact, self.floor = exact or count <= ALWAYS_EXACT, floor_for(max_distance)
+        self.score_offset = float(snapshot.schema.vectors[space].distance == "cosine")  # users see the similarity
 
     def best(self, depth: int) -> Ranking:
-        if self._vector is None or not (depth and self._snapshot.vector_count):
+        if self._vector is None or not depth:
             return Ranking([], [], [])
         held = kernels.scratch(len(self._vector), depth)
         size, damaged = kernels.find_nearest(
@@ -56,5 +64,5 @@ class VectorSide:
         return scores
 
     def _require_sound(self, damaged: int) -> None:
-        if damaged >= 0 and (vectors := self._snapshot.segments[damaged >> DOC_BITS].segment.vectors):
-            raise vectors.damaged()
+        if damaged >= 0:
+            raise self._snapshot.segments[damaged >> DOC_BITS].segment.vectors[self._space].damaged()

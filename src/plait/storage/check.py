@@ -9,11 +9,13 @@ from plait.errors import Damaged, Error, NotFound
 from plait.storage.connections import Connection
 from plait.storage.container import Outdated
 from plait.storage.folder import Folder
-from plait.storage.segment import LiveSegment, Segment, VectorData
+from plait.storage.notes import Notes
+from plait.storage.segment import LiveSegment, Segment
 from plait.storage.snapshot import Replaced
 from plait.storage.sources import read_span
 from plait.storage.store import Store
 from plait.storage.tables import ROW_SUM_MODULUS, Span
+from plait.storage.vector_files import VectorFile, open_vectors
 
 MAX_SQLITE_PROBLEMS = 5
 
@@ -65,6 +67,7 @@ def _check_file(folder: Folder) -> list[str]:
     if found != [("ok",)]:
         details = "; ".join(" ".join(str(line).split()) for (line,) in found)
         raise Damaged(f"{folder.pool.path} is damaged ({details}). Restore it from a backup")
+    Notes(folder.pool).starting()
     return folder.names()
 
 
@@ -83,7 +86,7 @@ def _check_commit(store: Store, connection: Connection) -> tuple[int, dict[Span,
         if span.name and not store.tables.count_live(connection, span):
             continue
         try:
-            vector_files[span] = VectorData.open(store.folder, span)
+            vector_files[span] = open_vectors(store.folder, span)
         except Damaged as error:
             if not store.is_listed(span.name):
                 raise Replaced from error
@@ -103,9 +106,7 @@ def _check_commit(store: Store, connection: Connection) -> tuple[int, dict[Span,
     return count, faults, lost
 
 
-def _check_span(
-    store: Store, connection: Connection, span: Span, vectors: VectorData | None
-) -> tuple[list[int], str | None]:
+def _check_span(store: Store, connection: Connection, span: Span, vectors: VectorFile) -> tuple[list[int], str | None]:
     """The rows of its objects, and what is wrong with its index. Raises if its data is damaged."""
     rows = [row for batch in read_span(store.tables, connection, span, vectors) for row in batch.rows]
     if not span.docs:

@@ -1,10 +1,12 @@
 """Segment files on their way to a commit, and the removal of those that no commit names."""
 
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from plait.errors import Error, StorageError
 from plait.schema import Schema
@@ -12,8 +14,9 @@ from plait.storage.builder import SegmentBuilder
 from plait.storage.connections import Pool, storage_errors
 from plait.storage.container import write_tree
 from plait.storage.locks import try_lock
-from plait.storage.segment import INDEX_FORMAT, VECTORS_FORMAT
+from plait.storage.segment import INDEX_FORMAT
 from plait.storage.tables import FORMAT, INDEX_SUFFIX, VECTORS_SUFFIX, Span, segment_names
+from plait.storage.vector_files import VECTORS_FORMAT
 
 LOCK_SUFFIX = ".lock"
 FAMILY_LENGTH = 24  # a segment's name is its family's random name, then a count
@@ -26,6 +29,16 @@ def sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+@contextmanager
+def scratch_file(folder: Path) -> Iterator[BinaryIO]:
+    file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+    try:
+        yield file
+    finally:
+        with suppress(OSError):  # closing flushes, which on a full disk fails again
+            file.close()
 
 
 def _remove(paths: list[Path]) -> None:
@@ -57,7 +70,7 @@ class Drafts:
             self.finish(row - 1)
         if self._builder is None:
             self._sink = self._files.enter_context(self._new_path(VECTORS_SUFFIX).open("w+b"))
-            self._builder = SegmentBuilder(self._schema, self._sink)
+            self._builder = SegmentBuilder(self._schema, self._sink, self._spare_file)
         return self._builder
 
     def finish(self, last_row: int) -> None:
@@ -67,7 +80,7 @@ class Drafts:
             span = span._replace(docs=builder.doc_count, vectors=builder.vector_count, load=builder.load)
             index, vectors = builder.finish()
             if vectors:
-                write_tree(self._sink, {**vectors, "name": span.name}, VECTORS_FORMAT)
+                write_tree(self._sink, {"spaces": vectors, "name": span.name}, VECTORS_FORMAT)
             self._files.close()
             if not vectors:
                 _remove([self._paths.pop()])
@@ -82,6 +95,9 @@ class Drafts:
         if missing := [path for path in self._paths if not path.exists()]:
             raise StorageError(f"{missing[0]} was removed while it was being written; nothing was stored")
         self.may_be_named = True
+
+    def _spare_file(self) -> BinaryIO:
+        return self._files.enter_context(scratch_file(self._folder))
 
     def _name(self) -> str:
         return f"{self.family}{len(self.spans)}"

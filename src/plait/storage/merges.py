@@ -13,9 +13,9 @@ from plait.storage.connections import Connection, Pool, storage_errors
 from plait.storage.drafts import Drafts, drafting, sweep
 from plait.storage.locks import try_lock
 from plait.storage.merge_policy import Part, next_compaction, next_merge
-from plait.storage.segment import VectorData
 from plait.storage.sources import read_span
 from plait.storage.tables import Span, Tables
+from plait.storage.vector_files import open_vectors
 
 Policy = Callable[[Sequence[Part]], Sequence[Part]]
 log = logging.getLogger("plait")
@@ -121,7 +121,7 @@ class Merger:
             if not (inputs := [part.span for part in parts]):
                 return None
             try:
-                vector_files = [VectorData.open(self._folder, span) if live else None for span, live in parts]
+                vector_files = [open_vectors(self._folder, span) if live else {} for span, live in parts]
             except Damaged:
                 connection.execute("ROLLBACK")
                 if self._unchanged(connection, inputs):

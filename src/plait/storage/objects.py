@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
 from enum import Enum
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
@@ -20,6 +21,9 @@ from plait.vector.exact import narrow_to
 
 DATETIME_CODE, DATE_CODE = 1, 2  # MessagePack extensions, holding ISO 8601 text: its timestamps drop the zone
 Ext = msgspec.msgpack.Ext
+
+Vectors = dict[str, np.ndarray]  # one object's, by space
+Wanted = dict[str, np.ndarray | None]  # None asks for no vector, where saying nothing leaves it to the embedder
 
 INFERRED: dict[type, Field] = {str: Text(), int: NUMBER, float: NUMBER, bool: BOOL, Ext: DATETIME, dict: OBJECT}
 ACCEPTED: dict[str, tuple[type, ...]] = {
@@ -42,23 +46,58 @@ decode_object: Callable[[bytes], Object] = msgspec.msgpack.Decoder(ext_hook=_rea
 checksum = xxhash.xxh32_intdigest
 
 
+def to_json(notes: object) -> bytes:
+    try:
+        return msgspec.json.encode(notes)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidInput(f"notes must be JSON: {error}") from None
+
+
 def intact(stored: Any, expected: int, number: int) -> bool:
     """Checksums are seeded with the number of the row, so that a value cannot pass for another's."""
     return type(stored) is bytes and checksum(stored, number) == expected
 
 
-class Batch(NamedTuple):
-    """Checked objects, their stored form, and the vectors of those at `with_vector`."""
+class Stack(NamedTuple):
+    """One space's vectors for some of a run of objects."""
 
-    objects: list[Object]
-    bodies: list[bytes]
-    with_vector: Sequence[int]
+    places: Sequence[int]
     matrix: np.ndarray
 
 
-def make_batch(objects: list[Object], bodies: list[bytes], vectors: Sequence[np.ndarray | None]) -> Batch:
-    present = [at for at, vector in enumerate(vectors) if vector is not None]
-    return Batch(objects, bodies, present, np.array([vectors[at] for at in present], np.float32))
+class Batch(NamedTuple):
+    """Checked objects, their stored form, and their vectors by space."""
+
+    objects: list[Object]
+    bodies: list[bytes]
+    stacks: dict[str, Stack]
+
+
+def stacked(vectors: Sequence[Mapping[str, np.ndarray | None]]) -> dict[str, Stack]:
+    stacks = {}
+    for name in dict.fromkeys(chain.from_iterable(vectors)):
+        if places := [at for at, own in enumerate(vectors) if own.get(name) is not None]:
+            stacks[name] = Stack(places, np.array([vectors[at][name] for at in places], np.float32))
+    return stacks
+
+
+def unstacked(stacks: Mapping[str, Stack], count: int) -> list[Vectors]:
+    vectors: list[Vectors] = [{} for _ in range(count)]
+    for name, (places, matrix) in stacks.items():
+        for place, vector in zip(places, matrix, strict=True):
+            vectors[place][name] = vector
+    return vectors
+
+
+def as_given(schema: Schema, vectors: Vectors) -> Any:
+    """In the form that `add` takes: the vector or None, or a dict of those where there are several spaces."""
+    if len(schema.vectors) > 1:
+        return {name: vectors.get(name) for name in schema.vectors}
+    return next(iter(vectors.values()), None)
+
+
+def make_batch(objects: list[Object], bodies: list[bytes], vectors: Sequence[Wanted]) -> Batch:
+    return Batch(objects, bodies, stacked(vectors))
 
 
 def as_id(value: object) -> str:
@@ -106,9 +145,16 @@ class Checker:
     """Checks one write's objects against a schema, and infers the fields that it lacks."""
 
     def __init__(self, schema: Schema) -> None:
-        self.fields, self.width, self._distance = dict(schema.fields), schema.width, schema.distance
+        self.schema, self.fields = schema, dict(schema.fields)
+        self.widths = {name: space.width for name, space in schema.vectors.items() if space.width}
         self._string_fields = {"id", *(n for n, field in self.fields.items() if isinstance(field, Text | Keyword))}
         self.count = 0
+
+    def inferred_into(self, schema: Schema) -> Schema:
+        """`schema` with what has been inferred here. It may have changed since the checks began."""
+        inferred = {name: field for name, field in self.fields.items() if self.schema.fields.get(name) is not field}
+        widths = {name: width for name, width in self.widths.items() if schema.vectors[name].width != width}
+        return schema.including(inferred, widths) if inferred or widths else schema
 
     def check(self, given: object) -> tuple[Object, bytes]:
         """The object as `get` will return it, and as it is stored."""
@@ -158,15 +204,20 @@ class Checker:
             except ValueError:
                 raise InvalidInput(f"holds dates, and {shown(leaf)} is not one such as 2024-12-31") from None
 
-    def check_vector(self, data: Object, given: object) -> np.ndarray | None:
+    def check_vectors(self, data: Object, given: object) -> Wanted:
+        """From one vector, a dict of them by name, or None for none at all."""
         if given is None:
-            return None
+            return dict.fromkeys(self.schema.vectors)
+        wanted: Wanted = {}
         try:
-            vector = as_vector(given, self.width, self._distance)
+            for given_name, values in given.items() if isinstance(given, dict) else [(None, given)]:
+                wanted[name := self.schema.space(given_name)] = None
+                if values is not None:
+                    wanted[name] = vector = as_vector(values, self.widths.get(name), self.schema.vectors[name].distance)
+                    self.widths[name] = len(vector)
         except InvalidInput as error:
             raise InvalidInput(f"object {shown(data['id'])}: {error}") from None
-        self.width = len(vector)
-        return vector
+        return wanted
 
 
 def as_vector(given: object, width: int | None, distance: str) -> np.ndarray:

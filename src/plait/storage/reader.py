@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 
 import numpy as np
 
 from plait.errors import Damaged
 from plait.filters.binding import bind
+from plait.filters.columns import Columns
 from plait.filters.evaluate import Evaluator
 from plait.filters.expression import Filter
-from plait.native.bits import count_bits
+from plait.native.bits import count_bits, set_bits, to_flags
 from plait.native.memory import References
 from plait.native.topk import DOC_BITS, DOC_MASK
 from plait.storage.connections import FAILURES, Connection, Pool, translated
+from plait.storage.objects import Vectors, unstacked
 from plait.storage.segment import LiveSegment
 from plait.storage.snapshot import Snapshot
 from plait.storage.tables import Tables
+from plait.storage.vector_files import read_stacks
 from plait.values import Object
 
 ROWS_AT_A_TIME = 128
@@ -60,36 +63,50 @@ class Reader:
         located = [(segments[address >> DOC_BITS].segment, address & DOC_MASK) for address in addresses]
         return [segment.span.first_row + segment.rows.item(doc) for segment, doc in located]
 
+    def ids(self, allowed: References) -> list[str]:
+        pairs = zip(self.snapshot.segments, allowed.items, strict=True)
+        return [
+            key for live, bits in pairs for key in live.segment.ids_of(slice(None) if bits is None else set_bits(bits))
+        ]
+
+    def ids_at(self, addresses: Sequence[int]) -> list[str]:
+        runs = groupby(addresses, lambda address: address >> DOC_BITS)
+        segments = self.snapshot.segments
+        return [key for n, run in runs for key in segments[n].segment.ids_of(np.fromiter(run, np.int64) & DOC_MASK)]
+
     def objects(self, rows: list[int]) -> list[Object]:
         try:
             found = self._tables.objects_at(self.connection, rows)
         except FAILURES as error:  # here and not on exit, where it could be an embedder's own error
             raise translated(error, self._pool.path) from error
-        if len(found) != len(rows):
+        if len(found) < len(rows) and len(found) != len(set(rows)):
             raise Damaged(f"the index of {self._tables.name!r} disagrees with its objects; run `plait check`")
         return [found[row] for row in rows]
 
-    def vectors(self, rows: Sequence[int]) -> list[np.ndarray | None]:
-        found: dict[int, np.ndarray] = {}
+    def vectors(self, rows: Sequence[int]) -> list[Vectors]:
+        found: dict[int, Vectors] = {}
         for live in self.snapshot.segments:
-            span, vectors = live.segment.span, live.segment.vectors
-            if vectors and (held := [row for row in rows if span.first_row <= row <= span.last_row]):
-                present, matrix = vectors.read(np.array(held) - span.first_row)
-                found.update(zip([held[at] for at in present], matrix, strict=True))
-        return [found.get(row) for row in rows]
+            span, file = live.segment.span, live.segment.vectors
+            if file and (held := [row for row in rows if span.first_row <= row <= span.last_row]):
+                stacks = read_stacks(file, np.array(held) - span.first_row)
+                found.update(zip(held, unstacked(stacks, len(held)), strict=True))
+        return [found.get(row, {}) for row in rows]
+
+    def columns(self, live: LiveSegment) -> Columns:
+        segment = live.segment
+        return Columns(segment.index["columns"], segment.doc_count, segment.terms, partial(self._read_docs, live))
 
     def _passing(self, live: LiveSegment, where: Filter) -> np.ndarray:
         segment = live.segment
         bitmap = segment.recall_filter(where, live.deleted_count)
         if bitmap is None:
-            evaluator = Evaluator(segment.index["columns"], segment.doc_count, partial(self._read_docs, live))
-            bitmap = evaluator.passing(where)
+            bitmap = Evaluator(self.columns(live)).passing(where)
             segment.remember_filter(where, live.deleted_count, bitmap)
         return bitmap if live.live is None else bitmap & live.live
 
     def _read_docs(self, live: LiveSegment, docs: np.ndarray) -> Iterator[tuple[int, Object]]:
         if live.live is not None:
-            docs = docs[live.live.view(np.uint8)[docs >> 3] >> (docs & 7) & 1 == 1]
+            docs = docs[to_flags(live.live)[docs]]
         rows = live.segment.rows[docs] + live.segment.span.first_row
         order = np.argsort(rows)
         return zip(docs[order].tolist(), chain.from_iterable(map(self.objects, in_chunks(rows[order]))), strict=True)

@@ -8,108 +8,80 @@ from pathlib import Path
 
 import numpy as np
 
-from plait.analysis import get_analyzer
-from plait.analysis.analyzer import MAX_ANALYZERS
-from plait.errors import Damaged, shown
+from plait.analysis import analyzer_of
+from plait.errors import Damaged
 from plait.filters.expression import Filter
 from plait.keyword import structs as keyword
 from plait.keyword.dictionary import Dictionary
+from plait.keyword.vocabulary import FieldTerms, Vocabulary
 from plait.native.bits import full_bitmap, set_bits
 from plait.native.memory import References
+from plait.native.strings import strings_at
 from plait.native.topk import Ids
 from plait.schema import Schema
 from plait.storage.container import Outdated, Tree, read_tree
-from plait.storage.tables import INDEX_SUFFIX, VECTORS_SUFFIX, Span
-from plait.values import Object
+from plait.storage.tables import INDEX_SUFFIX, Span
+from plait.storage.vector_files import VectorFile
 from plait.vector import structs as vector
-from plait.vector.exact import describe
 
 INDEX_FORMAT = 1  # raise it for any change to an index: older ones are rebuilt
-VECTORS_FORMAT = 1
 FILTERS_REMEMBERED = 32
 
 
-class VectorData:
-    """Full-precision vectors, by row. Unlike an index, they cannot be rebuilt."""
-
-    def __init__(self, tree: Tree, payload: memoryview, source: object) -> None:
-        self.rows, self.checksums, self.source = tree["rows"], tree["checksums"], source
-        self.matrix = np.frombuffer(payload, np.float32).reshape(len(self.rows), tree["width"])
-
-    @classmethod
-    def open(cls, folder: Path, span: Span) -> "VectorData | None":
-        if not span.vectors:
-            return None
-        path = folder / (span.name + VECTORS_SUFFIX)
-        try:
-            tree, payload = read_tree(path, VECTORS_FORMAT)
-        except Damaged as error:
-            raise Damaged(f"{error}. It holds vectors, so restore a backup or add the objects again") from None
-        if tree["name"] != span.name:
-            raise Damaged(f"{path} belongs to another segment. Restore it from a backup")
-        return cls(tree, payload, path)
-
-    def damaged(self, key: str | None = None) -> Damaged:
-        if key is None:
-            return Damaged(f"{self.source} is damaged: a vector fails its checksum. `plait check` says whose it is")
-        remedy = "Add it again, delete it, or restore a backup"
-        return Damaged(f"the vector of object {shown(key)} in {self.source} is damaged. {remedy}")
-
-    def read(self, rows: np.ndarray, objects: Sequence[Object] = ()) -> tuple[np.ndarray, np.ndarray]:
-        """Which of the rows have a vector, and those vectors. The rows' objects serve to name a damaged one."""
-        numbers = np.minimum(np.searchsorted(self.rows, rows), len(self.rows) - 1)
-        present = np.flatnonzero(self.rows[numbers] == rows)
-        matrix = self.matrix[numbers[present]]
-        if len(failed := present[describe(matrix)[0] != self.checksums[numbers[present]]]):
-            raise self.damaged(objects[failed[0]]["id"] if objects else None)
-        return present, matrix
-
-
 class Segment:
-    def __init__(self, span: Span, index: Tree, vectors: VectorData | None, schema: Schema) -> None:
+    def __init__(self, span: Span, index: Tree, vectors: VectorFile, schema: Schema) -> None:
         self.span, self.index, self.vectors = span, index, vectors
         self.rows: np.ndarray = index["rows"]  # of each document, counted from the span's first
         self.doc_count = len(self.rows)
         column = index["columns"]["id"]["string"]
         self.ids = Ids(ranks=column["codes"], **column["values"])
         self.fields = {field["name"]: field for part in index["keyword"].values() for field in part["fields"]}
+        self.terms: dict[str, FieldTerms] = {}
+        self.sort_ranks: dict[str, np.ndarray] = {}  # by path, as sorting asks for them
         self.indexes = self._keyword_indexes(schema)
         self.deleted = np.empty(self.doc_count, np.int32)  # views share it, each up to its own count
         self._filters: dict[Filter, tuple[int, np.ndarray]] = {}
         self._filters_lock = threading.Lock()
 
     @classmethod
-    def open(cls, folder: Path, span: Span, vectors: VectorData | None, schema: Schema) -> "Segment":
+    def open(cls, folder: Path, span: Span, vectors: VectorFile, schema: Schema) -> "Segment":
         path = folder / (span.name + INDEX_SUFFIX)
         index, _ = read_tree(path, INDEX_FORMAT)
-        if index["name"] != span.name or ("vector" in index) != (vectors is not None):
+        if index["name"] != span.name or index["vector"].keys() != vectors.keys():
             raise Damaged(f"{path} belongs to another segment")
         return cls(span, index, vectors, schema)
 
     def _keyword_indexes(self, schema: Schema) -> References:
-        indexes: list[keyword.Index | None] = [None] * MAX_ANALYZERS
-        numbers = {name: number for number, name in enumerate(schema.fields)}
-        for name, part in self.index["keyword"].items():
-            analyzer = get_analyzer(*name.split(":"))
+        indexes: dict[int, keyword.Index] = {}
+        numbers, texts = {name: number for number, name in enumerate(schema.fields)}, schema.text_fields()
+        for part in self.index["keyword"].values():
+            analyzer = analyzer_of(texts[part["fields"][0]["name"]])
             if part["version"] != analyzer.version:
                 raise Outdated(f"its terms were made by analyzer version {part['version']}, not {analyzer.version}")
-            indexes[analyzer.number] = keyword.Index(
+            index = indexes[analyzer.number] = keyword.Index(
                 dictionary=Dictionary(**part["dictionary"]),
                 postings=part["postings"],
                 fields=References([keyword.field_lengths(field, numbers[field["name"]]) for field in part["fields"]]),
                 block_shift=part["block_size"].bit_length() - 1,
                 counters=np.zeros(part["counters"], np.int64),
             )
-        return References(indexes)
+            vocabulary = Vocabulary(index, self.doc_count)
+            self.terms |= {field["name"]: FieldTerms(vocabulary, numbers[field["name"]]) for field in part["fields"]}
+        return References([indexes.get(number) for number in range(max(indexes, default=0) + 1)])
 
     @cached_property
-    def vector_struct(self) -> vector.Vectors | None:
-        if self.vectors is None:
-            return None
-        part, data = self.index["vector"], self.vectors
-        lists = part["lists"] and vector.Lists(**{**part["lists"], "space": vector.Space(**part["lists"]["space"])})
-        fields = {**part, "lists": lists or 0, "matrix": data.matrix, "checksums": data.checksums}
-        return vector.Vectors(**fields, count=len(data.rows), doc_count=self.doc_count)
+    def vector_structs(self) -> dict[str, vector.Vectors]:
+        structs = {}
+        for name, data in self.vectors.items():
+            part = self.index["vector"][name]
+            lists = part["lists"] and vector.Lists(**{**part["lists"], "space": vector.Space(**part["lists"]["space"])})
+            fields = {**part, "lists": lists or 0, "matrix": data.matrix, "checksums": data.checksums}
+            structs[name] = vector.Vectors(**fields, count=len(data.rows), doc_count=self.doc_count)
+        return structs
+
+    def ids_of(self, docs: np.ndarray | slice) -> list[str]:
+        column = self.index["columns"]["id"]["string"]
+        return strings_at(column["values"], column["codes"][docs])
 
     def docs_of(self, rows: Sequence[int]) -> np.ndarray:
         """The documents of those rows that the segment holds."""
@@ -136,7 +108,7 @@ class LiveSegment:
         self.segment = segment
         self.live: np.ndarray | None = None  # a bitmap, once anything is deleted
         self.deleted_count = 0
-        self.vector_count = len(segment.vectors.rows) if segment.vectors else 0
+        self.vector_counts = {name: len(data.rows) for name, data in segment.vectors.items()}
         self.row_sum = int(segment.rows.sum()) + segment.doc_count * segment.span.first_row
         self.lengths = {name: (field["total"], field["filled"]) for name, field in segment.fields.items()}
         self.keyword_struct = self._keyword_struct()
@@ -153,6 +125,7 @@ class LiveSegment:
     def _keyword_struct(self) -> keyword.Segment:
         return keyword.Segment(
             indexes=self.segment.indexes,
+            index_count=len(self.segment.indexes.items),
             doc_count=self.segment.doc_count,
             live=0 if self.live is None else self.live,
             deleted=self.segment.deleted,
@@ -172,8 +145,10 @@ class LiveSegment:
         view.deleted_count += len(docs)
         segment.deleted[self.deleted_count : view.deleted_count] = docs
         view.row_sum -= int(segment.rows[docs].sum()) + len(docs) * segment.span.first_row
-        if segment.vectors:
-            view.vector_count -= int(np.count_nonzero(segment.index["vector"]["numbers"][docs] >= 0))
+        view.vector_counts = {
+            name: count - int(np.count_nonzero(segment.index["vector"][name]["numbers"][docs] >= 0))
+            for name, count in self.vector_counts.items()
+        }
         view.lengths = {}
         for name, (total, filled) in self.lengths.items():
             lost = segment.fields[name]["lengths"][docs]

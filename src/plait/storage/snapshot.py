@@ -10,9 +10,10 @@ from plait.errors import Damaged
 from plait.native.memory import References
 from plait.storage.connections import Connection
 from plait.storage.container import Outdated
-from plait.storage.segment import LiveSegment, Segment, VectorData
+from plait.storage.segment import LiveSegment, Segment
 from plait.storage.sources import build_in_memory
 from plait.storage.tables import ROW_SUM_MODULUS, Span, State, Tables
+from plait.storage.vector_files import VectorFile, open_vectors
 
 SMALL_TAIL = 16  # an in-memory segment this small is always rebuilt with the rows that follow it
 
@@ -28,7 +29,9 @@ class Snapshot:
         self.state, self.segments = state, segments
         self.version, self.schema, self.count = state.version, state.schema, state.objects
         self.doc_count = sum(live.segment.doc_count for live in segments) or 1  # the deleted ones too
-        self.vector_count = sum(live.vector_count for live in segments)
+        self.vector_counts = {
+            name: sum(live.vector_counts.get(name, 0) for live in segments) for name in state.schema.vectors
+        }
         self.derived: dict[Any, Any] = {}  # for searches to keep what they work out from it
 
     @cached_property
@@ -55,7 +58,7 @@ class Loader:
         self, tables: Tables, folder: Path, is_listed: Callable[[str], bool], repair: Callable[[Span], None]
     ) -> None:
         self._tables, self._folder, self._is_listed, self._repair = tables, folder, is_listed, repair
-        self.vector_files: dict[Span, VectorData] = {}
+        self.vector_files: dict[Span, VectorFile] = {}
 
     def load(self, connection: Connection, previous: Snapshot | None) -> Snapshot:
         state = self._tables.state(connection)
@@ -89,14 +92,14 @@ class Loader:
             return kept
         while kept and kept[-1].count <= max(SMALL_TAIL, 2 * (span.last_row + 1 - first_row)):
             first_row = kept.pop().segment.span.first_row
-        fresh = build_in_memory(self._tables, connection, state.schema, Span(first_row, span.last_row))
+        fresh = build_in_memory(self._tables, connection, state.schema, Span(first_row, span.last_row), {})
         return kept + [LiveSegment(segment) for segment in fresh]
 
-    def vector_file(self, span: Span) -> VectorData | None:
+    def vector_file(self, span: Span) -> VectorFile:
         if known := self.vector_files.get(span):
             return known
         try:
-            vectors = VectorData.open(self._folder, span)
+            vectors = open_vectors(self._folder, span)
         except Damaged as error:
             if self._is_listed(span.name):
                 raise

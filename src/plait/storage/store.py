@@ -1,18 +1,27 @@
 """One collection in storage: its latest snapshot, and the parts that write and merge it."""
 
 import threading
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from plait.errors import NotFound, shown
 from plait.schema import Schema
-from plait.storage.connections import FAILURES, Connection, Pool, storage_errors, translated
+from plait.storage.connections import FAILURES, Connection, Pool, translated
 from plait.storage.merges import Merger
+from plait.storage.objects import Vectors, unstacked
 from plait.storage.reader import Reader
 from plait.storage.snapshot import Loader, Replaced, Snapshot
-from plait.storage.tables import State, Tables
+from plait.storage.tables import Span, State, Tables
+from plait.storage.vector_files import read_stacks
 from plait.values import Object
+
+
+class Stored(NamedTuple):
+    row: int
+    data: Object
+    vectors: Vectors
 
 
 class Store:
@@ -67,35 +76,32 @@ class Store:
         with self.pool.reading() as connection:
             return self.tables.state(connection)
 
-    def get(self, key: str) -> Object | None:
+    def get_many(self, keys: Iterable[str]) -> dict[str, Object]:
         with self.pool.reading() as connection:
             if connection.execute(self.tables.version_query).fetchone() is None:
                 raise self.tables.dropped()
-            found = self.tables.object_named(connection, key)
-        return found[1] if found else None
+            return {key: found[1] for key in keys if (found := self.tables.object_named(connection, key))}
 
-    def get_with_vector(self, key: str) -> tuple[Schema, int, Object, np.ndarray | None]:
-        """An object with its row and vector. It opens no index, so a process that only writes stays light."""
+    def get_with_vectors(self, keys: Sequence[str]) -> tuple[Schema, dict[str, Stored]]:
+        """The objects that exist. It opens no index, so a process that only writes stays light."""
         while True:
-            with self.pool.reading() as connection:
-                state = self.tables.state(connection)
-                if not (found := self.tables.object_named(connection, key)):
-                    raise NotFound(f"collection {self.tables.name!r} has no object {shown(key)}")
-                row, data = found
-                span = next(s for s in self.tables.spans(connection, state.next_row) if row <= s.last_row)
-                if not span.name:
-                    return state.schema, row, data, self.tables.vectors_at(connection, [row]).get(row)
             try:
-                with storage_errors(self.folder):
-                    vectors = self._loader.vector_file(span)
+                with self.pool.reading() as connection:
+                    state = self.tables.state(connection)
+                    found = {key: pair for key in keys if (pair := self.tables.object_named(connection, key))}
+                    spans = self.tables.spans(connection, state.next_row) if found else []
+                    return state.schema, {key: self._stored(connection, spans, *pair) for key, pair in found.items()}
             except Replaced:
                 continue
             finally:
                 self._forget_if_closed()
-            if vectors is None:
-                return state.schema, row, data, None
-            _, matrix = vectors.read(np.array([row - span.first_row]), [data])
-            return state.schema, row, data, next(iter(matrix), None)
+
+    def _stored(self, connection: Connection, spans: list[Span], row: int, data: Object) -> Stored:
+        span = next(span for span in spans if row <= span.last_row)
+        if not span.name:
+            return Stored(row, data, self.tables.vectors_at(connection, [row])[0])
+        stacks = read_stacks(self._loader.vector_file(span), np.array([row - span.first_row]), [data])
+        return Stored(row, data, unstacked(stacks, 1)[0])
 
     def forget(self) -> None:
         """Let go of every mapped file."""

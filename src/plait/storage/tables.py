@@ -13,7 +13,7 @@ import numpy as np
 from plait.errors import Damaged, NotFound, shown
 from plait.schema import Schema
 from plait.storage.connections import Connection
-from plait.storage.objects import checksum, decode_object, intact
+from plait.storage.objects import Vectors, checksum, decode_object, intact, to_json
 from plait.values import Object
 
 FORMAT = 1
@@ -34,6 +34,7 @@ CATALOG = (
         collection INTEGER NOT NULL, first_row INTEGER NOT NULL, last_row INTEGER NOT NULL,
         name TEXT NOT NULL, version INTEGER NOT NULL, docs INTEGER NOT NULL, vectors INTEGER NOT NULL,
         load REAL NOT NULL, PRIMARY KEY (collection, first_row)) WITHOUT ROWID""",
+    "CREATE TABLE notes (key TEXT PRIMARY KEY, checksum INTEGER, value BLOB) WITHOUT ROWID",
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {FORMAT}",
 )
@@ -109,6 +110,20 @@ def create_collection(connection: Connection, name: str, schema: Schema) -> int:
     return number
 
 
+def notes_between(connection: Connection, first: str, last: str) -> list[tuple[str, bytes]]:
+    sql = "SELECT key, value, checksum FROM notes WHERE key BETWEEN ? AND ? ORDER BY key"
+    found = connection.execute(sql, (first, last)).fetchall()
+    if any(_checksum_of((key, value), 0) != expected for key, value, expected in found):
+        raise _damaged("a note")
+    return [(key, value) for key, value, _ in found]
+
+
+def put_notes(connection: Connection, notes: dict[str, bytes | None]) -> None:
+    connection.executemany("DELETE FROM notes WHERE key = ?", zip(notes))
+    records = [(key, _checksum_of((key, value), 0), value) for key, value in notes.items() if value is not None]
+    connection.executemany("INSERT INTO notes VALUES (?, ?, ?)", records)
+
+
 def _all_segments(connection: Connection) -> list[Span]:
     collections = collection_numbers(connection).items()
     return [span for name, number in collections for span in Tables(number, name).segments(connection)]
@@ -177,7 +192,7 @@ class Tables:
         connection.execute(sql, (*counts, _checksum_of(counts, self.number), self.number))
 
     def save_schema(self, connection: Connection, schema: Schema) -> None:
-        stored = msgspec.json.encode(schema)
+        stored = to_json(schema)
         sql = "UPDATE collections SET schema_checksum = ?, schema = ? WHERE number = ?"
         connection.execute(sql, (checksum(stored, self.number), stored, self.number))
 
@@ -224,9 +239,9 @@ class Tables:
         records = zip(rows, ids, map(checksum, bodies, rows), bodies, strict=True)
         return connection.executemany(f"INSERT OR IGNORE INTO {self._objects} VALUES (?, ?, ?, ?)", records).rowcount
 
-    def insert_vectors(self, connection: Connection, vectors: Iterable[tuple[int, np.ndarray | None]]) -> None:
-        """An object with no vector gets an empty one, so that a vector which is lost is missed."""
-        stored = [(row, b"" if vector is None else vector.tobytes()) for row, vector in vectors]
+    def insert_vectors(self, connection: Connection, vectors: Iterable[tuple[int, Vectors]]) -> None:
+        """An object with no vector gets a row too, so that one which is lost is missed."""
+        stored = [(row, msgspec.msgpack.encode({n: v.tobytes() for n, v in own.items()})) for row, own in vectors]
         records = [(row, checksum(vector, row), vector) for row, vector in stored]
         connection.executemany(f"INSERT INTO {self._vectors} VALUES (?, ?, ?)", records)
 
@@ -299,14 +314,15 @@ class Tables:
                 raise self._damaged_object(connection, row)
             yield row, decode_object(body), len(body)
 
-    def vectors_at(self, connection: Connection, rows: Sequence[int]) -> dict[int, np.ndarray]:
+    def vectors_at(self, connection: Connection, rows: Sequence[int]) -> list[Vectors]:
         """The vectors of live rows, in ascending order, that no segment file holds yet."""
         sql = f"SELECT row, vector, checksum FROM {self._vectors} WHERE row BETWEEN ? AND ?"
         stored = connection.execute(sql, (rows[0], rows[-1])).fetchall()
         sound = {row: vector for row, vector, expected in stored if intact(vector, expected, row)}
         if lost := set(rows) - sound.keys():
             raise self._damaged_object(connection, min(lost))
-        return {row: np.frombuffer(vector, np.float32) for row, vector in sound.items() if vector}
+        packed = (msgspec.msgpack.decode(sound[row]) for row in rows)
+        return [{name: np.frombuffer(vector, np.float32) for name, vector in own.items()} for own in packed]
 
     def deleted_since(self, connection: Connection, version: int) -> list[int]:
         sql = f"SELECT row FROM {self._deletions} WHERE version > ?"

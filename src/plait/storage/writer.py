@@ -1,11 +1,9 @@
 """Writes. Each is one SQLite transaction, and everything slow happens before it begins."""
 
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from itertools import chain
-from pathlib import Path
-from typing import BinaryIO
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,8 +11,8 @@ from plait.filters.binding import bind
 from plait.filters.expression import Filter
 from plait.schema import Schema
 from plait.storage.connections import Connection, large_cache, storage_errors
-from plait.storage.drafts import drafting
-from plait.storage.objects import Batch, Checker
+from plait.storage.drafts import drafting, scratch_file
+from plait.storage.objects import Batch, Checker, unstacked
 from plait.storage.reader import Reader
 from plait.storage.store import Store
 
@@ -25,7 +23,8 @@ CHURN_PER_MERGE = 256  # merges are looked for this often
 
 
 def churn_of(batch: Batch) -> int:
-    return len(batch.bodies) + (sum(map(len, batch.bodies)) + batch.matrix.nbytes) // BYTES_PER_CHURN
+    size = sum(map(len, batch.bodies)) + sum(stack.matrix.nbytes for stack in batch.stacks.values())
+    return len(batch.bodies) + size // BYTES_PER_CHURN
 
 
 class Commit:
@@ -36,11 +35,10 @@ class Commit:
         self.state = self._tables.state(connection)
         self.state.version += 1
 
-    def adopt(self, checker: Checker) -> None:
-        schema = self.state.schema
-        if checker.fields != schema.fields or checker.width != schema.width:
-            self.state.schema = schema.including(checker.fields, checker.width)
-            self._tables.save_schema(self.connection, self.state.schema)
+    def adopt(self, schema: Schema) -> None:
+        if schema is not self.state.schema:
+            self.state.schema = schema
+            self._tables.save_schema(self.connection, schema)
 
     def insert(self, ids: list[str], bodies: list[bytes]) -> range:
         """Add objects in place of any with their ids, and return their rows."""
@@ -96,19 +94,20 @@ def _adding(store: Store, checker: Checker, replace: Filter | None) -> Iterator[
     if replace is not None:
         _catch_up(store)
     with committing(store) as commit:
+        schema = checker.inferred_into(commit.state.schema)
         if replace is not None:
-            commit.delete_where(replace, commit.state.schema.including(checker.fields, checker.width))
-        commit.adopt(checker)
+            commit.delete_where(replace, schema)
+        commit.adopt(schema)
         yield commit
 
 
-def add(store: Store, schema: Schema, checker: Checker, batches: Iterable[Batch], replace: Filter | None) -> None:
+def add(store: Store, checker: Checker, batches: Iterable[Batch], replace: Filter | None) -> None:
     """Store all the batches or none. `checker` has seen each batch by the time it arrives."""
     held, churn, batches = [], 0, iter(batches)
     for batch in batches:
         held.append(batch)
         if (churn := churn + churn_of(batch)) >= LARGE_WRITE:
-            _add_with_segment(store, schema, checker, chain(_drained(held), batches), replace)
+            _add_with_segment(store, checker, chain(_drained(held), batches), replace)
             return
     if held or replace is not None:
         with _adding(store, checker, replace) as commit:
@@ -125,36 +124,46 @@ def _insert_small(store: Store, commit: Commit, batch: Batch) -> None:
     ids = [data["id"] for data in batch.objects]
     rows = commit.insert(ids, batch.bodies)
     commit.state.churn += churn_of(batch)
-    vectors = dict(zip(batch.with_vector, batch.matrix, strict=True))
-    latest = {key: at for at, key in enumerate(ids)}.values()
-    store.tables.insert_vectors(commit.connection, [(rows[at], vectors.get(at)) for at in latest])
+    vectors, latest = unstacked(batch.stacks, len(ids)), {key: at for at, key in enumerate(ids)}.values()
+    store.tables.insert_vectors(commit.connection, [(rows[at], vectors[at]) for at in latest])
 
 
-def replace_row(store: Store, checker: Checker, batch: Batch, row: int) -> bool:
-    """Store a batch of one in place of the object at `row`. False if another write has changed that since."""
+class Edits(NamedTuple):
+    checker: Checker
+    batch: Batch
+    rows: dict[str, int]  # of the objects from which the batch was made
+
+
+def edit(store: Store, ids: list[str], prepare: Callable[[], Edits]) -> list[str]:
+    """Store what `prepare` makes of some objects. If another write gets in between, it runs again under the lock."""
+    edits = prepare()
+    if edits.batch.objects:
+        with committing(store) as commit:
+            if store.tables.rows_of(commit.connection, ids) != edits.rows:
+                edits = prepare()
+            commit.adopt(edits.checker.inferred_into(commit.state.schema))
+            commit.delete([edits.rows[data["id"]] for data in edits.batch.objects if data["id"] in edits.rows])
+            _insert_small(store, commit, edits.batch)
+    return [data["id"] for data in edits.batch.objects]
+
+
+def alter(store: Store, change: Callable[[Schema], Schema]) -> None:
     with committing(store) as commit:
-        if list(store.tables.rows_of(commit.connection, [batch.objects[0]["id"]]).values()) != [row]:
-            return False
-        commit.adopt(checker)
-        commit.delete([row])
-        _insert_small(store, commit, batch)
-    return True
+        commit.adopt(commit.state.schema.changed_to(change(commit.state.schema)))
 
 
-def _add_with_segment(
-    store: Store, schema: Schema, checker: Checker, batches: Iterable[Batch], replace: Filter | None
-) -> None:
+def _add_with_segment(store: Store, checker: Checker, batches: Iterable[Batch], replace: Filter | None) -> None:
     # Only our own steps go inside `storage_errors`: what the caller's iterable raises must reach the caller.
     with ExitStack() as stack:
-        drafts = stack.enter_context(drafting(store.pool, store.folder, schema, 0))
+        drafts = stack.enter_context(drafting(store.pool, store.folder, checker.schema, 0))
         with storage_errors(store.folder):
-            spool = stack.enter_context(_scratch_file(store.folder))
+            spool = stack.enter_context(scratch_file(store.folder))
         count, sizes = 0, []
         for batch in batches:
             with storage_errors(store.folder):
                 builder, first = drafts.builder_for(count), count - drafts.first_row
                 rows = range(first, first + len(batch.objects))
-                builder.add(checker.fields, rows, batch.objects, batch.with_vector, batch.matrix)
+                builder.add(checker.fields, rows, batch.objects, batch.stacks)
                 ids = [data["id"] for data in batch.objects]
                 sizes.append(spool.write(msgspec.msgpack.encode((ids, batch.bodies))))
             count += len(batch.objects)
@@ -172,16 +181,6 @@ def _add_with_segment(
             commit.state.churn += CHURN_PER_MERGE
             drafts.hand_over()
     store.pool.release_space()
-
-
-@contextmanager
-def _scratch_file(folder: Path) -> Iterator[BinaryIO]:
-    file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-    try:
-        yield file
-    finally:
-        with suppress(OSError):  # closing flushes, which on a full disk fails again
-            file.close()
 
 
 def delete_ids(store: Store, ids: list[str]) -> int:

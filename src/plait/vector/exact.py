@@ -22,7 +22,7 @@ from plait.native.simd import (
     trailing_zeros,
 )
 from plait.native.topk import offer
-from plait.vector.structs import COSINE, L2, Vectors, Work
+from plait.vector.structs import COSINE, HAMMING, L2, MANHATTAN, Vectors, Work
 
 BATCH = 4096
 LOOK_AHEAD = 4  # vectors requested from memory before they are needed
@@ -67,6 +67,16 @@ def squared_distance(query: Doubles, vector: Floats, width: int) -> float:
 
 
 @inner
+def differences(query: Doubles, vector: Floats, width: int, counted: bool) -> float:
+    """The sum of the differences' sizes, or else how many there are."""
+    result = 0.0
+    for i in range(width):
+        size = greater(query[i] - vector[i], vector[i] - query[i])
+        result += (1.0 if size > 0 else 0.0) if counted else size
+    return result
+
+
+@inner
 def widen(vector: Floats, width: int, out: Doubles) -> float:
     """Copy a vector to float64, and return its length."""
     for i in range(width):
@@ -105,6 +115,8 @@ def score_of(work: Work, vectors: Vectors, number: int) -> float:
         return -np.inf
     if work.metric == L2:
         return -squared_distance(work.query, vector, work.width)
+    if work.metric == MANHATTAN or work.metric == HAMMING:
+        return -differences(work.query, vector, work.width, work.metric == HAMMING)
     product = dot(work.query, vector, work.width)
     if work.metric == COSINE:
         return lesser(greater(product / (work.query_length * vectors.lengths[number]), -1.0), 1.0) - 1

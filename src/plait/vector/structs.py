@@ -3,8 +3,9 @@
 from plait.native.memory import Doubles, Floats, Int8s, Int32s, Int64s, Ptr, Struct
 from plait.native.topk import Ids, TopK
 
-COSINE, DOT, L2 = range(3)
-METRICS = {"cosine": COSINE, "dot": DOT, "l2-squared": L2}
+COSINE, DOT, L2, MANHATTAN, HAMMING = range(5)
+METRICS = {"cosine": COSINE, "dot": DOT, "l2-squared": L2, "manhattan": MANHATTAN, "hamming": HAMMING}
+ESTIMABLE = (COSINE, DOT, L2)  # the others are always searched exactly
 
 
 class Space(Struct):

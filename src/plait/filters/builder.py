@@ -1,0 +1,100 @@
+"""Build the columns that answer filters: one for each path and kind of value.
+
+A column is its distinct values in order, and for each document the position of its value there, in
+the narrowest type that serves. Any comparison is then a range of positions. Where documents have
+several values or few have any, a third array says whose each position is. One more column has
+the lengths of a field's strings and lists.
+"""
+
+from array import array
+from collections import defaultdict
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from plait.filters.columns import LENGTH
+from plait.native.strings import pack_strings
+from plait.schema import DATETIME, Field, Text
+from plait.values import instant, paths
+
+# Longer strings are kept as hashes, so that prose is not stored twice. Filters confirm them from the objects.
+LONG_TEXT, LONG_STRING = 128, 2048
+KINDS = {bool: "bool", int: "int", float: "float", str: "string", dict: "object", date: "time", datetime: "time"}
+
+
+def hash_of(text: str) -> int:
+    return xxhash.xxh32_intdigest(text.encode())
+
+
+class _Values:
+    def __init__(self) -> None:
+        self.docs = array("i")
+        self.values: list[Any] = []
+
+
+class ColumnsBuilder:
+    def __init__(self) -> None:
+        self._columns: dict[tuple[str, str], _Values] = defaultdict(_Values)
+        self.memory = 0
+
+    def add(self, name: str, field: Field, docs: list[int], values: list[Any]) -> None:
+        longest = LONG_TEXT if isinstance(field, Text) else LONG_STRING
+        types = set(map(type, values))
+        if len(types) == 1 and types <= {str, int, float, bool} and field != DATETIME:
+            if str in types:
+                self._extend(name, LENGTH, docs, list(map(len, values)), longest)
+            self._extend(name, KINDS[types.pop()], docs, values, longest)
+            return
+        found: dict[tuple[str, str], _Values] = defaultdict(_Values)
+        for doc, value in zip(docs, values, strict=True):
+            if isinstance(value, list) or (isinstance(value, str) and field != DATETIME):
+                found[name, LENGTH].docs.append(doc)
+                found[name, LENGTH].values.append(len(value))
+            for path, leaf in paths(name, value):
+                kind = "time" if field == DATETIME else KINDS[type(leaf)]
+                found[path, kind].docs.append(doc)
+                found[path, kind].values.append(instant(leaf) if kind == "time" else 0 if kind == "object" else leaf)
+        for (path, kind), column in found.items():
+            self._extend(path, kind, column.docs.tolist(), column.values, longest)
+
+    def _extend(self, path: str, kind: str, docs: list[int], values: list[Any], longest: int) -> None:
+        if kind == "string":
+            if long := [i for i, value in enumerate(values) if len(value) > longest]:
+                self._extend(path, "hash", [docs[i] for i in long], [hash_of(values[i]) for i in long], longest)
+                docs = [doc for doc, value in zip(docs, values, strict=True) if len(value) <= longest]
+                values = [value for value in values if len(value) <= longest]
+            self.memory += 2 * sum(map(len, values)) + 48 * len(values)
+        if docs:
+            self.memory += (16 if kind == LENGTH else 48) * len(values) + (0 if (path, kind) in self._columns else 2048)
+            self._columns[path, kind].docs.extend(docs)
+            self._columns[path, kind].values += values
+
+    def finish(self, renumbered: np.ndarray) -> dict[str, dict[str, Any]]:
+        columns: dict[str, dict[str, Any]] = {}
+        while self._columns:
+            (path, kind), found = self._columns.popitem()
+            docs = renumbered[np.frombuffer(found.docs, np.int32)]
+            columns.setdefault(path, {})[kind] = _encode(kind, docs, found.values, len(renumbered))
+        return columns
+
+
+def _encode(kind: str, docs: np.ndarray, values: list[Any], doc_count: int) -> dict[str, Any]:
+    distinct = sorted(set(values))
+    positions = dict(zip(distinct, range(len(distinct)), strict=True))
+    codes = np.fromiter(map(positions.__getitem__, values), np.min_scalar_type(len(distinct)), len(values))
+    stored = pack_strings(distinct) if kind == "string" else np.array(distinct, float if kind == "float" else np.int64)
+    if 4 * len(docs) < doc_count or np.bincount(docs).max() > 1:
+        return {"values": stored, "count": len(distinct), "codes": codes, "docs": docs}
+    by_doc = np.full(doc_count, len(distinct), codes.dtype)  # one past the last value stands for none
+    by_doc[docs] = codes
+    return {"values": stored, "count": len(distinct), "codes": by_doc, "docs": None}
+
+
+def id_column(ids: list[str], renumbered: np.ndarray) -> dict[str, Any]:
+    """The ids as a column whose codes are distinct, so that they also order ties."""
+    order = sorted(range(len(ids)), key=ids.__getitem__)
+    ranks = np.empty(len(ids), np.uint32)
+    ranks[renumbered[order]] = np.arange(len(ids))
+    return {"values": pack_strings([ids[i] for i in order]), "count": len(ids), "codes": ranks, "docs": None}

@@ -1,0 +1,37 @@
+"""Keep the best few results for each value of a field."""
+
+from collections.abc import Callable
+from copy import copy
+from typing import Any
+
+from plait.filters.binding import kind_at
+from plait.search.pages import DEPTHS, Found
+from plait.search.request import Page
+from plait.storage.reader import Reader
+from plait.values import values_at
+
+
+def grouped_page(reader: Reader, page: Page, best: Callable[[int], Found]) -> Found:
+    """`limit` and `offset` count groups. An object with no value stands alone, and one with several joins each.
+
+    A group is filled from the tier in which it first appears, so that it is the same on any page.
+    """
+    path, end = str(page.group_by), page.offset + page.limit
+    kind_at(path, reader.snapshot.schema)
+    groups: dict[Any, Found] = {}
+    seen = 0
+    for depth in DEPTHS:
+        closed, (hits, addresses) = set(groups), best(depth)
+        objects = reader.objects(reader.rows_at(addresses[seen:]))
+        for hit, address, data in zip(hits[seen:], addresses[seen:], objects, strict=True):
+            values = [value for value in values_at(data, path) if not isinstance(value, dict)]
+            for value in dict.fromkeys(values) or [None]:
+                members, places = groups.setdefault(key := (address,) if value is None else value, ([], []))
+                if len(members) < page.group_size and key not in closed:
+                    members.append(copy(hit))
+                    places.append(address)
+                    members[-1].group = value
+        if (seen := len(hits)) < depth or len(groups) >= end:
+            break
+    shown = list(groups.values())[page.offset : end]
+    return [hit for members, _ in shown for hit in members], [address for _, places in shown for address in places]

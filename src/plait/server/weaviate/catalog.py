@@ -1,0 +1,153 @@
+"""The classes and their aliases. All of it is in the database, so several processes can serve at once."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+
+from plait.collection import Collection
+from plait.database import Database
+from plait.errors import InvalidInput, NotFound, shown
+from plait.schema import Schema
+from plait.server.settings import Settings
+from plait.server.weaviate.classes import NOTE, Class, name_for, schema_for
+from plait.server.weaviate.definitions import CLASS_NAME, Definition, PropertyDefinition, class_name, read_definition
+from plait.server.weaviate.ids import Ids
+from plait.server.weaviate.tuning import Json
+
+VERSION = "1.40.0"  # the Weaviate whose behaviour is followed; clients choose what to send by it
+ALIASES = "weaviate/aliases/"
+
+
+def notes_of(name: str) -> str:
+    return f"weaviate/classes/{name}/"
+
+
+class Catalog:
+    def __init__(self, db: Database, settings: Settings) -> None:
+        self.db, self.settings, self.ids = db, settings, Ids()
+        self._known: dict[str, Class] = {}
+
+    def find(self, name: str) -> Class | None:
+        """By its own name."""
+        name = class_name(name)
+        if known := self._known.get(name):
+            with suppress(NotFound):
+                return self._current(known.collection)
+            self._known.pop(name, None)
+        if not CLASS_NAME.fullmatch(name):
+            return None
+        with suppress(NotFound):  # dropped meanwhile
+            if (collection := self.db.find(name)) is not None:
+                return self._current(collection)
+            if own := self._collection_names().get(name):
+                return self._current(self.db[own])
+        return None
+
+    def resolve(self, name: str) -> Class | None:
+        """By its name or an alias."""
+        if class_name(name) in self._known and (found := self.find(name)):
+            return found
+        return self.find(self.alias(name) or name)
+
+    def get(self, name: str) -> Class:
+        if found := self.resolve(name):
+            return found
+        raise NotFound(f"could not find class {shown(class_name(name))} in schema")
+
+    def all(self) -> list[Class]:
+        return [found for name in self._collection_names() if (found := self.find(name))]
+
+    def _collection_names(self) -> dict[str, str]:
+        """By class. A tenant's collection is "Class/tenant", and is no class."""
+        names = set(self.db.names())
+        own = sorted(name for name in names if "/" not in name or name.partition("/")[0] not in names)
+        return {name_for(name): name for name in reversed(own)} | {n: n for n in own if CLASS_NAME.fullmatch(n)}
+
+    def _current(self, collection: Collection) -> Class:
+        known, schema = self._known.get(name := name_for(collection.name)), collection.schema
+        if (
+            known is None
+            or known.collection is not collection
+            or (known.schema is not schema and known.schema != schema)
+        ):
+            known = self._known[name] = Class(collection, schema)
+        return known
+
+    def create(self, given: object) -> Class:
+        definition = read_definition(given, self.settings.default_vectorizer)
+        if self.resolve(definition.name) or self.alias(definition.name):
+            raise InvalidInput(f"class name {definition.name} already exists")
+        self._check_targets(definition, definition.properties)
+        return self._current(self.db.create_from(definition.name, schema_for(definition, self.settings.embedder)))
+
+    def change(self, cls: Class, edit: Callable[[Json], object]) -> Class:
+        """`edit` gets the definition as JSON, while no one else can write, and returns the new one."""
+        cls.require_own()
+
+        def changed(schema: Schema) -> Schema:
+            before = read_definition({**schema.notes[NOTE], "class": cls.name}, "none")
+            after = read_definition(edit(before.as_json()), before.vectorizer or "none")
+            _require_compatible(before, after)
+            known = {each.name for each in before.properties}
+            self._check_targets(after, [each for each in after.properties if each.name not in known])
+            return schema_for(after, self.settings.embedder, schema)
+
+        cls.collection.alter(changed)
+        return self._current(cls.collection)
+
+    def drop(self, name: str) -> None:
+        """The class goes last, so an interrupted drop can be repeated and leaves nothing behind."""
+        if cls := self.find(name):
+            cls.require_own()
+            own = cls.collection.name
+            for tenant in [other for other in self.db.names() if other.startswith(f"{own}/")] * cls.has_tenants:
+                self.drop_collection(tenant)
+            if notes := self.db.notes.starting(notes_of(cls.name)):
+                self.db.notes.update(dict.fromkeys(notes))
+            self.drop_collection(own)
+            self._known.pop(cls.name, None)
+
+    def drop_collection(self, name: str) -> None:
+        with suppress(NotFound):  # another request was quicker
+            self.db.drop(name)
+
+    def _check_targets(self, definition: Definition, properties: list[PropertyDefinition]) -> None:
+        for target in {name for each in properties if each.kind == "reference" for name in each.data_type}:
+            if target != definition.name:
+                if (found := self.find(target)) is None:
+                    raise InvalidInput(f"a reference points to the class {target}, which does not exist")
+                if found.has_tenants and not definition.multi_tenancy_config.enabled:
+                    raise InvalidInput(f"{target} has tenants, so only a class with tenants can refer to it")
+
+    def alias(self, name: str) -> str | None:
+        name = class_name(name)
+        return self.db.notes.get(ALIASES + name) if CLASS_NAME.fullmatch(name) else None
+
+    def aliases(self) -> dict[str, str]:
+        return {key.removeprefix(ALIASES): target for key, target in self.db.notes.starting(ALIASES).items()}
+
+    def set_alias(self, name: str, target: str | None) -> None:
+        name = class_name(name)
+        if target is not None and (not CLASS_NAME.fullmatch(name) or self.find(name)):
+            raise InvalidInput(f"{shown(name)} is not a valid alias, or is the name of a class")
+        if target is not None and not self.find(target):
+            raise InvalidInput(f"could not find class {shown(target)} in schema")
+        self.db.notes.update({ALIASES + name: target and class_name(target)})
+
+
+def _fixed(definition: Definition) -> dict[str, object]:
+    """What stored objects and their indexes depend on."""
+    fixed: dict[str, object] = {"class": definition.name, "multi-tenancy": definition.multi_tenancy_config.enabled}
+    for name, space in definition.spaces().items():
+        fixed[f"vector {name!r}"] = space.vectorizer, space.vector_index_type, space.vector_index_config["distance"]
+    for each in definition.properties:
+        fixed[f"property {each.name!r}"] = each.data_type, each.tokenization, msgspec.to_builtins(each.text_analyzer)
+    return fixed
+
+
+def _require_compatible(before: Definition, after: Definition) -> None:
+    wanted = _fixed(after)
+    for what, setting in _fixed(before).items():
+        if wanted.get(what) != setting:
+            raise InvalidInput(f"the {what} of {before.name} cannot be changed or removed")

@@ -1,0 +1,1 @@
+"""Weaviate's GraphQL API: `Get` and `Aggregate`."""

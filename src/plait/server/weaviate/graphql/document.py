@@ -1,0 +1,109 @@
+"""A GraphQL document as a plain tree, with variables, fragments and directives applied."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import graphql
+from graphql import language as ast
+
+from plait.errors import InvalidInput, shown
+from plait.limits import MAX_GRAPHQL_DEPTH, MAX_GRAPHQL_FIELDS, MAX_GRAPHQL_LENGTH
+
+TOO_DEEP = f"a GraphQL query can be nested {MAX_GRAPHQL_DEPTH} deep"
+
+
+class Selected(NamedTuple):
+    key: str  # in the reply: its alias, or else its name
+    name: str
+    arguments: dict[str, Any]
+    fields: "list[Selected]"
+    on: str | None  # the type that the fragment around it asks for
+
+
+def read_document(text: str, variables: dict[str, Any], operation_name: str | None) -> list[Selected]:
+    if len(text) > MAX_GRAPHQL_LENGTH:
+        raise InvalidInput(f"the query has {len(text):,} characters, and the limit is {MAX_GRAPHQL_LENGTH:,}")
+    try:
+        document = graphql.parse(text, no_location=True)
+        operation = graphql.get_operation_ast(document, operation_name)
+        if operation is None or operation.operation != ast.OperationType.QUERY:
+            raise InvalidInput("the document must hold one query, or operationName must choose one")
+        return list(_Reader(document, operation, variables).fields(operation.selection_set, 0, None))
+    except graphql.GraphQLSyntaxError as error:
+        place = "".join(f" (line {at.line}, column {at.column})" for at in error.locations or ())
+        raise InvalidInput(error.message[:300] + place) from None
+    except RecursionError:
+        raise InvalidInput(TOO_DEEP) from None
+    except ValueError as error:  # ours, or an integer too long for Python to read
+        raise InvalidInput(str(error)) from None
+
+
+class _Reader:
+    def __init__(self, document: ast.DocumentNode, operation: ast.OperationDefinitionNode, given: dict[str, Any]):
+        self._fragments = {d.name.value: d for d in document.definitions if isinstance(d, ast.FragmentDefinitionNode)}
+        self._left, self._variables = MAX_GRAPHQL_FIELDS, dict[str, Any]()
+        for each in operation.variable_definitions or ():
+            name = each.variable.name.value
+            self._variables[name] = given.get(name, self._value(each.default_value) if each.default_value else None)
+            if self._variables[name] is None and isinstance(each.type, ast.NonNullTypeNode):
+                raise InvalidInput(f"the variable ${name} needs a value")
+
+    def _value(self, node: ast.ValueNode) -> Any:
+        """An argument that is null counts as absent."""
+        if isinstance(node, ast.VariableNode):
+            if node.name.value not in self._variables:
+                raise InvalidInput(f"the variable ${node.name.value} is not defined")
+            return self._variables[node.name.value]
+        if isinstance(node, ast.ObjectValueNode):
+            return self._named(node.fields)
+        if isinstance(node, ast.ListValueNode):
+            return [self._value(item) for item in node.values]
+        return graphql.value_from_ast_untyped(node)
+
+    def _named(self, nodes: Any) -> dict[str, Any]:
+        return {each.name.value: value for each in nodes or () if (value := self._value(each.value)) is not None}
+
+    def _is_included(self, node: ast.SelectionNode) -> bool:
+        conditions = {each.name.value: self._named(each.arguments).get("if") for each in node.directives or ()}
+        return not conditions.get("skip") and conditions.get("include", True) is not False
+
+    def fields(self, selections: ast.SelectionSetNode | None, depth: int, on: str | None) -> Iterator[Selected]:
+        if selections and depth > MAX_GRAPHQL_DEPTH:
+            raise InvalidInput(TOO_DEEP)
+        for node in selections.selections if selections else ():
+            self._left -= 1
+            if self._left < 0:
+                raise InvalidInput(f"a GraphQL query can select {MAX_GRAPHQL_FIELDS:,} fields")
+            if not self._is_included(node):
+                continue
+            if isinstance(node, ast.FieldNode):
+                inner, name = list(self.fields(node.selection_set, depth + 1, None)), node.name.value
+                yield Selected(node.alias.value if node.alias else name, name, self._named(node.arguments), inner, on)
+                continue
+            fragment = self._fragments.get(node.name.value) if isinstance(node, ast.FragmentSpreadNode) else node
+            if not isinstance(fragment, ast.FragmentDefinitionNode | ast.InlineFragmentNode):
+                raise InvalidInput(f"unknown fragment {shown(getattr(node, 'name').value)}")  # noqa: B009
+            condition = fragment.type_condition
+            yield from self.fields(fragment.selection_set, depth + 1, condition.name.value if condition else on)
+
+
+def merged(fields: list[Selected]) -> list[Selected]:
+    """A key that is selected twice, as by two fragments, gets the subfields of both."""
+    by_key: dict[str, Selected] = {}
+    for each in fields:
+        first = by_key.get(each.key)
+        by_key[each.key] = first._replace(fields=first.fields + each.fields) if first else each
+    return list(by_key.values())
+
+
+def no_field(field: Selected, owner: str) -> InvalidInput:
+    return InvalidInput(f'Cannot query field "{field.name}" on type "{owner}".')
+
+
+def picked(value: Any, fields: list[Selected]) -> Any:
+    """The selected parts of some JSON."""
+    if isinstance(value, list) and fields:
+        return [picked(item, fields) for item in value]
+    if isinstance(value, dict) and fields:
+        return {each.key: picked(value.get(each.name), each.fields) for each in merged(fields)}
+    return value

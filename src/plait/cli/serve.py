@@ -43,7 +43,7 @@ def serve(
 
     API keys come from PLAIT_API_KEY and PLAIT_READ_ONLY_KEY, or from Weaviate's own variables.
     """
-    from plait.server.settings import Environment, Settings, is_loopback
+    from plait.server.settings import Environment, Settings, address, is_loopback
 
     if (tls_cert is None) != (tls_key is None):
         raise click.UsageError("--tls-cert and --tls-key go together.")
@@ -55,7 +55,7 @@ def serve(
 
     def announce(ready: Settings) -> None:
         note(
-            f"plait is serving {ready.db} at http{'s' * bool(ready.tls)}://{serving.address(host, ready.port)} "
+            f"plait is serving {ready.db} at http{'s' * bool(ready.tls)}://{address(host, ready.port)} "
             f"and gRPC port {ready.grpc_port}, with {counted(ready.workers, 'worker')}"
         )
         if not (ready.tls or is_loopback(host)):

@@ -14,7 +14,7 @@ from plait.server.weaviate.catalog import Catalog
 from plait.server.weaviate.rest import node, objects, schema
 
 
-def _invalid(_: Request, error: Exception) -> Response:
+async def _invalid(_: Request, error: Exception) -> Response:
     """FastAPI's own answer would repeat the whole input."""
     assert isinstance(error, RequestValidationError)
     first = error.errors()[0]

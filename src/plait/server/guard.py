@@ -28,7 +28,7 @@ class TooLarge(Error):
         return f"a request's body can have {MAX_BODY_BYTES:,} bytes"
 
 
-STATUSES = {
+STATUSES: dict[type[Exception], int] = {
     BadRequest: 400,
     Unauthenticated: 401,
     Forbidden: 403,

@@ -11,7 +11,7 @@ from plait.errors import InvalidInput
 from plait.filters.expression import Filter
 from plait.filters.parse import parse_filter
 from plait.limits import MAX_BATCH_ITEMS, MAX_GRAPHQL_LENGTH
-from plait.schema import DECLARED, Keyword, Text, kind_of
+from plait.schema import DECLARED, Text, kind_of
 from plait.server.weaviate.rest.routing import encode
 
 router = APIRouter(prefix="/api/collections")
@@ -33,7 +33,7 @@ class NewField(Body):
     analyzer: str = "standard"
     language: str = "english"
 
-    def declaration(self) -> type | Text | Keyword:
+    def declaration(self) -> object:
         if self.type != "text" and self.model_fields_set != {"type"}:
             raise InvalidInput("only a text field takes a weight, an analyzer or a language")
         return Text(self.weight, self.analyzer, self.language) if self.type == "text" else TYPES[self.type]

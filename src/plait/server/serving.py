@@ -21,10 +21,10 @@ from plait import models
 from plait.errors import InvalidInput
 from plait.native.jit import compile_all
 from plait.server import metrics
-from plait.server.settings import Settings
+from plait.server.settings import Settings, address
 from plait.server.weaviate.catalog import Catalog
 from plait.server.weaviate.tenants import delete_expired
-from plait.server.worker import GRACE, address, assist, work
+from plait.server.worker import GRACE, assist, work
 
 ROUND = 1  # seconds between looks at the workers
 ROUNDS_PER_EXPIRY = 60

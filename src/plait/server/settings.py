@@ -41,6 +41,10 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+def address(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
 class Environment:
     def __init__(self, variables: Mapping[str, str]) -> None:
         self._variables = variables

@@ -16,16 +16,12 @@ import plait
 from plait.native.jit import compile_all
 from plait.server.access import Access
 from plait.server.app import make_app
-from plait.server.settings import Settings
+from plait.server.settings import Settings, address
 from plait.server.weaviate.catalog import Catalog
 from plait.server.weaviate.grpc import listener
 
 GRACE = 20  # seconds that running requests get to finish
 HTTP_THREADS = 128
-
-
-def address(host: str, port: int) -> str:
-    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
 class HttpServer(uvicorn.Server):

@@ -54,7 +54,8 @@ def aggregate(shard: Shard, query: queries.Aggregate, properties: Sequence[Prope
         if limit is None:
             raise InvalidInput("aggregating a vector search needs an objectLimit, a distance or a certainty")
         among, where = search_request(shard, query, Page(limit, where=where, select=())), None
-    tallies = shard.collection.tally([each.field for each in properties], by=by and by.field, where=where, among=among)
+    fields = [each.field for each in properties]
+    tallies = shard.collection.tally(fields, by=by.field if by else None, where=where, among=among)
     return Aggregation(by, tallies[: checks.whole_number("limit", query.limit or GROUPS, 1)])
 
 
@@ -74,8 +75,8 @@ def metrics(prop: Property, tally: Tally, top: int | None = None) -> dict[str, A
     elif total:
         found |= {name: plain(prop, value) for name, value in _ordered(counts).items()}
         if prop.kind != "date":
-            found["sum"] = (sum if prop.kind == "int" else math.fsum)(value * n for value, n in counts.items())
-            found["mean"] = found["sum"] / total
+            added = (sum if prop.kind == "int" else math.fsum)(value * n for value, n in counts.items())
+            found |= {"sum": added, "mean": added / total}
     return found
 
 

@@ -1,6 +1,8 @@
 """Infer properties, and the class itself, from the objects that are written."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from plait.errors import InvalidInput
@@ -32,13 +34,13 @@ def covering(catalog: Catalog, cls: Class, objects: Iterable[Mapping[str, Any]])
             property_name(name): value for name, value in properties.items() if property_name(name) not in RESERVED
         }
         if _has_news(cls.properties, named, 0) and len(cls.properties) < MAX_FIELDS:
-            try:
-                cls = catalog.change(
-                    cls, lambda json, named=named: json | {"properties": _extended(json["properties"], named, 0)}
-                )  # type: ignore[misc]
-            except InvalidInput:
-                continue
+            with suppress(InvalidInput):
+                cls = catalog.change(cls, partial(_with_properties, named))
     return cls
+
+
+def _with_properties(values: Json, definition: Json) -> Json:
+    return definition | {"properties": _extended(definition["properties"], values, 0)}
 
 
 def _dicts(value: Any) -> list[Json]:

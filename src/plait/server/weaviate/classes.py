@@ -120,7 +120,7 @@ def name_for(collection: str) -> str:
 
 
 def _foreign_definition(schema: Schema) -> dict[str, Any]:
-    spaces = {
+    spaces: dict[str, Any] = {
         _identifier(name, "_") if name else "": {
             "vectorizer": {LOCAL_VECTORIZERS[0]: {"vectorizeClassName": False}} if space.embedder else {"none": {}},
             "vectorIndexConfig": {"distance": space.distance},

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 
-class Arguments(msgspec.Struct, rename="camel", forbid_unknown_fields=True, kw_only=True):
+class Arguments(msgspec.Struct, rename="camel", forbid_unknown_fields=True):
     """In GraphQL one value can stand for a list of one."""
 
 
@@ -45,7 +45,7 @@ class Move(Arguments):
     objects: NearObject | list[NearObject] | None = None
 
 
-class NearText(Near):
+class NearText(Near, kw_only=True):
     concepts: str | list[str]
     move_to: Move | None = None
     move_away_from: Move | None = None

@@ -135,7 +135,7 @@ class Links:
         self._left -= len(links)
         if self._left < 0:
             raise InvalidInput(f"the query reaches more than {MAX_LINKED_OBJECTS:,} objects through references")
-        found = {}
+        found: dict[tuple[str, str], Item] = {}
         for target in with_vectors.keys() & {name for name, _, _ in links}:
             if (key := (item.shard.tenant, target)) not in self._shards:
                 self._shards[key] = item.shard.linked(target)

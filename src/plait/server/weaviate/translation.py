@@ -97,7 +97,7 @@ def _hybrid_near(shard: Shard, hybrid: queries.Hybrid) -> Near:
 def _near(shard: Shard, given: queries.Near, aimed: queries.Aimed) -> Near:
     chosen = aimed.targets or queries.Targets()
     per_target = given.vector_per_target if isinstance(given, queries.NearVector) else {}
-    names = dict.fromkeys(listed(chosen.target_vectors or aimed.target_vectors) or per_target or [None])
+    names = dict.fromkeys(listed(chosen.target_vectors or aimed.target_vectors) or per_target or [""])
     weighted, targets = chosen.combination_method in COMBINATIONS, []
     for name in names:
         own = _several(per_target[name]) if name in per_target else [_query(shard, given, name)]

@@ -60,7 +60,7 @@ def with_defaults(given: Json, defaults: Json) -> Json:
     """A value of the wrong type is refused, as a client could not read it back."""
     filled = dict(given)
     for key, default in defaults.items():
-        value = given.get(key, default)
+        value: Any = given.get(key, default)
         if type(value) is not type(default) and not (type(default) is int and type(value) is float):
             raise InvalidInput(f"{key} must be of the type of {shown(default)}, not {shown(value)}")
         filled[key] = with_defaults(value, default) if isinstance(default, dict) else value

@@ -31,7 +31,7 @@ def _exactly(kind: type, described: str) -> Callable[[Any], Any]:
 
 def _int(value: Any) -> int:
     """JSON and protobuf may both carry an integer as a float."""
-    return int(value) if type(value) is float and value.is_integer() else _exactly(int, "an integer")(value)  # type: ignore[no-any-return]
+    return int(value) if type(value) is float and value.is_integer() else _exactly(int, "an integer")(value)
 
 
 def _date(value: Any) -> str:

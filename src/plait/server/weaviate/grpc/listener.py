@@ -27,7 +27,7 @@ CALLS: dict[str, tuple[Callable[[Catalog, Message], Message], Role]] = {
     "BatchReferences": (service.batch_references, Role.WRITER),
     "BatchDelete": (service.batch_delete, Role.WRITER),
 }
-CODES = {
+CODES: dict[type[Exception], Any] = {
     Unauthenticated: grpc.StatusCode.UNAUTHENTICATED,
     Forbidden: grpc.StatusCode.PERMISSION_DENIED,
     Busy: grpc.StatusCode.UNAVAILABLE,
@@ -43,7 +43,9 @@ OPTIONS = (
 def _fail(name: str, started: float, error: Exception, context: Any) -> NoReturn:
     if not isinstance(error, Error):
         logging.getLogger("plait").exception("plait: the gRPC call %s failed", name)
-    code = CODES.get(type(error), grpc.StatusCode.UNKNOWN if isinstance(error, Error) else grpc.StatusCode.INTERNAL)
+    code: Any = CODES.get(
+        type(error), grpc.StatusCode.UNKNOWN if isinstance(error, Error) else grpc.StatusCode.INTERNAL
+    )
     metrics.record("grpc", name, code.name, started)
     context.abort(code, str(error)[:1000] if isinstance(error, Error) else "internal error; see the server's log")
     raise error

@@ -1,6 +1,7 @@
 """Search messages, as queries."""
 
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -91,7 +92,7 @@ def _near_vector(message: Message) -> queries.NearVector:
 def _move(message: Message) -> queries.Move | None:
     return message and queries.Move(
         message.force, list(message.concepts), [queries.NearObject(id=key) for key in message.uuids]
-    )  # type: ignore[no-any-return]
+    )
 
 
 def _near_text(message: Message) -> queries.NearText:
@@ -127,7 +128,7 @@ def _hybrid(message: Message) -> queries.Hybrid:
     )
 
 
-SHARED = {
+SHARED: dict[str, tuple[str, Callable[[Message], Any]]] = {
     "filters": ("where", where_of),
     "bm25_search": ("bm25", _bm25),
     "hybrid_search": ("hybrid", _hybrid),

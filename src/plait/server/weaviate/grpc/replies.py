@@ -129,9 +129,9 @@ class Selection:
         self._fill_metadata(item, metadata)
         for prop, selections in self._references.values():
             properties.ref_props_requested = True
-            if linked := self._links.follow(item, prop, {name: own.wants_vectors for name, own in selections.items()}):
+            if data.get(prop.field) is not None:  # links that were removed leave an empty list, as in Weaviate
                 holder = properties.ref_props.add(prop_name=prop.name)
-                for each in linked:
+                for each in self._links.follow(item, prop, {n: own.wants_vectors for n, own in selections.items()}):
                     selections[each.shard.cls.name].fill(each, out := holder.properties.add(), out.metadata)
 
     def _fill_metadata(self, item: Item, out: Message) -> None:

@@ -9,7 +9,9 @@ from support import ALGORITHMS, scored, shared_file
 
 import plait
 from plait.analysis.weaviate import word_patterns
-from plait.search.fusion import Side, combine
+from plait.fusion.candidates import candidates
+from plait.native.memory import References
+from plait.native.topk import Ids, Ranking
 
 GOLDEN = json.loads(shared_file("weaviate/golden.json").read_bytes())
 OPERATORS = {"Or": "or", "And": "and", "AndCross": "and-cross"}
@@ -62,14 +64,17 @@ def test_keyword_scores(make, case):
 
 @cases("fusion_relative", "fusion_ranked")
 def test_fusion(case):
-    lists, weights = case["input"]["lists"], case["input"]["weights"]
-    keys = list(dict.fromkeys(key for pairs in lists for key, _ in pairs))
-    sides = [
-        Side(np.array([keys.index(key) for key, _ in pairs], int), np.array([s for _, s in pairs], float), weight)
-        for pairs, weight in zip(lists, weights, strict=True)
-    ]
-    order, scores = combine(keys, sides, case["kind"].removeprefix("fusion_"), raw_scores_break_ties=True)
-    assert_results([(keys[place], scores[place]) for place in order], case["expected"])
+    (vector, keyword), (alpha, _) = case["input"]["lists"], case["input"]["weights"]
+    keys = sorted({key for key, _ in vector + keyword})
+
+    def ranking(pairs, offset):
+        addresses = np.array([keys.index(key) for key, _ in pairs], np.int64)
+        return Ranking(np.array([score + offset for _, score in pairs], float), addresses)
+
+    pool = candidates(ranking(keyword, 0), ranking(vector, -1))  # plait's vector scores are distances negated
+    ids = References([Ids(ranks=np.arange(len(keys), dtype=np.int32))])
+    (scores, addresses), _ = pool.best_as_weaviate(ids, case["kind"].removeprefix("fusion_"), alpha, len(keys))
+    assert_results([(keys[at], score) for at, score in zip(addresses, scores, strict=True)], case["expected"])
 
 
 @cases("autocut")

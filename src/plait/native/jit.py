@@ -20,7 +20,7 @@ from plait.native.lowering import numba_type
 F = TypeVar("F", bound=Callable[..., Any])
 R = TypeVar("R")
 
-KERNEL_PACKAGES = ("native", "keyword", "vector", "filters")
+KERNEL_PACKAGES = ("native", "keyword", "vector", "filters", "fusion")
 OPTIONS = {"nopython": True, "nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 

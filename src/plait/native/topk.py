@@ -4,18 +4,18 @@ A heap of bare scores gives the floor. Candidates go to a log that is trimmed wh
 are compared only among the few that are left.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from plait.limits import MAX_ID_BYTES
 from plait.native.bits import compare_bytes, copy_bytes
-from plait.native.jit import inner
-from plait.native.memory import Bytes, Doubles, Int32s, Int64s, Ptr, Struct
+from plait.native.jit import inner, kernel
+from plait.native.memory import Bytes, Doubles, Int32s, Int64s, Ptr, References, Struct
 from plait.native.simd import greater, prefetch
 
 DOC_BITS = 32  # an address is a segment's position in the snapshot, above a document's number in it
 DOC_MASK = 2**DOC_BITS - 1
+USUAL_ID_BYTES = 40  # room for a UUID
 
 
 class Ids(Struct):
@@ -37,15 +37,16 @@ class TopK(Struct):
     capacity: int
     last_score: float  # the k-th entry when the log was last sorted
     last_address: int
-    text: Bytes
 
 
 class Ranking(NamedTuple):
-    """Documents, best first."""
+    """Documents, best first. The arrays are a collector's own, and last until it is used again."""
 
-    ids: list[str]
-    scores: list[float]
-    addresses: list[int]
+    scores: np.ndarray
+    addresses: np.ndarray
+
+
+NOTHING = Ranking(np.empty(0), np.empty(0, np.int64))
 
 
 class Collector:
@@ -53,22 +54,12 @@ class Collector:
 
     def __init__(self, depth: int) -> None:
         self.depth, capacity = depth, 4 * depth + 256
-        self._scores: Any = np.empty(capacity).data
-        self._addresses = np.empty(capacity, np.int64).data
-        self._text = np.empty(depth * (MAX_ID_BYTES + 1), np.uint8).data
-        self.top = TopK(
-            heap=np.empty(depth + 1),
-            scores=self._scores,
-            addresses=self._addresses,
-            capacity=capacity,
-            text=self._text,
-        )
+        self._scores, self._addresses = np.empty(capacity), np.empty(capacity, np.int64)
+        self.top = TopK(heap=np.empty(depth + 1), scores=self._scores, addresses=self._addresses, capacity=capacity)
 
-    def ranking(self, text_size: int) -> Ranking:
+    def ranking(self, count: int) -> Ranking:
         """The results, given what `finish` returned."""
-        ids = str(self._text[:text_size], "utf-8").split("\0")
-        ids.pop()
-        return Ranking(ids, self._scores[: len(ids)].tolist(), self._addresses[: len(ids)].tolist())
+        return Ranking(self._scores[:count], self._addresses[:count])
 
 
 @inner
@@ -89,8 +80,8 @@ def raise_floor(top: TopK, floor: float) -> None:
 
 
 @inner
-def find_id(top: TopK, address: int) -> tuple[Bytes, int]:
-    ids = top.ids[address >> DOC_BITS]
+def find_id(segments: Ptr[Ids], address: int) -> tuple[Bytes, int]:
+    ids = segments[address >> DOC_BITS]
     rank = ids.ranks[address & DOC_MASK]
     return ids.text + ids.starts[rank], ids.starts[rank + 1] - ids.starts[rank]
 
@@ -100,8 +91,8 @@ def id_comes_first(top: TopK, a: int, b: int) -> bool:
     if a >> DOC_BITS == b >> DOC_BITS:
         ranks = top.ids[a >> DOC_BITS].ranks
         return ranks[a & DOC_MASK] < ranks[b & DOC_MASK]
-    a_text, a_size = find_id(top, a)
-    b_text, b_size = find_id(top, b)
+    a_text, a_size = find_id(top.ids, a)
+    b_text, b_size = find_id(top.ids, b)
     return compare_bytes(a_text, a_size, b_text, b_size) < 0
 
 
@@ -164,18 +155,32 @@ def offer(top: TopK, score: float, address: int) -> None:
 
 @inner
 def finish(top: TopK, unit: float) -> int:
-    """Sort the results, scale their scores and write their ids, each ended by a NUL. Returns its size."""
+    """Sort the results and scale their scores. Returns how many there are."""
     drop_below_floor(top)
-    for i in range(top.count):
-        prefetch(top.ids[top.addresses[i] >> DOC_BITS].ranks + (top.addresses[i] & DOC_MASK))
     keep_best(top)
     for i in range(top.count):
         top.scores[i] *= unit
-        prefetch(find_id(top, top.addresses[i])[0])
-    end = 0
-    for i in range(top.count):
-        text, size = find_id(top, top.addresses[i])
-        copy_bytes(top.text + end, text, size)
-        top.text[end + size] = 0
-        end += size + 1
-    return end
+    return top.count
+
+
+@kernel
+def write_ids(ids: Ptr[Ids], addresses: Int64s, count: int, out: Bytes, room: int) -> int:
+    """Write each id and a NUL, if there is room for all. Returns the room that they need."""
+    needed = 0
+    for i in range(count):
+        text, size = find_id(ids, addresses[i])
+        prefetch(text)
+        needed += size + 1
+    for i in range(count if needed <= room else 0):
+        text, size = find_id(ids, addresses[i])
+        copy_bytes(out, text, size)
+        out[size] = 0
+        out += size + 1
+    return needed
+
+
+def ids_at(ids: References, addresses: np.ndarray) -> list[str]:
+    text = bytearray(USUAL_ID_BYTES * len(addresses))
+    while (size := write_ids(ids, addresses, len(addresses), text, len(text))) > len(text):
+        text = bytearray(size)
+    return text[: size - 1].decode().split("\0") if size else []

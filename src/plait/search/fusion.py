@@ -1,56 +1,17 @@
-"""Turn two sides' scores into one ranking."""
+"""Fuse scores that come from elsewhere, by the kernel that fuses a search's own."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Hashable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 
 from plait import checks
 from plait.errors import InvalidInput, shown
-
-FUSIONS = ("cross", "relative", "ranked")
-RANK_OFFSET = 60
+from plait.fusion.candidates import FUSIONS, candidates
+from plait.native.memory import References
+from plait.native.topk import Ids, Ranking
 
 Key = TypeVar("Key", bound=Hashable)
-
-
-class Side(NamedTuple):
-    """One side's scores for some of the candidates."""
-
-    places: np.ndarray  # among the candidates; those that the side found itself come first, best first
-    scores: np.ndarray
-    weight: float
-
-
-def contributions(side: Side, fusion: str) -> np.ndarray:
-    if fusion == "ranked":
-        return side.weight / np.arange(RANK_OFFSET, RANK_OFFSET + len(side.scores))
-    if not len(side.scores):
-        return side.scores
-    worst, best = side.scores.min(), side.scores.max()
-    return (
-        (side.scores - worst) / (best - worst) * side.weight if best > worst else np.full(len(side.scores), side.weight)
-    )
-
-
-def combine(
-    ids: Sequence[Any], sides: Sequence[Side], fusion: str, raw_scores_break_ties: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
-    """The candidates' places, best first, and each candidate's fused score.
-
-    Ties go by id. Weaviate first compares each one's raw score on the last side that has it.
-    """
-    fused, raw = np.zeros(len(ids)), np.zeros(len(ids))
-    for side in sides:
-        fused[side.places] += contributions(side, fusion)
-        if raw_scores_break_ties:
-            raw[side.places] = side.scores
-    order = np.argsort(-fused)
-    ranked = fused[order]
-    if (ranked[1:] == ranked[:-1]).any():
-        by_id = np.array(sorted(range(len(ids)), key=ids.__getitem__))
-        order = by_id[np.lexsort((-raw[by_id], -fused[by_id]))]
-    return order, fused
 
 
 def fuse(
@@ -72,13 +33,17 @@ def fuse(
         ids.sort()
     except TypeError:
         ids.sort(key=repr)
-    if fusion == "cross" and keyword:
-        keyword = {key: keyword.get(key, 0) for key in ids}
-    sides = []
-    for scores, weight in ((vector, alpha), (keyword, 1 - alpha)):
-        places = np.array([place for place, key in enumerate(ids) if key in scores], int)
-        values = np.array([checks.number(f"the score of {shown(ids[p])}", scores[ids[p]]) for p in places])
-        best_first = np.argsort(-values, kind="stable")
-        sides.append(Side(places[best_first], values[best_first], weight))
-    order, fused = combine(range(len(ids)), sides, fusion)
-    return [(ids[place], float(fused[place])) for place in order]
+    pool = candidates(_ranking(ids, keyword), _ranking(ids, vector))
+    if fusion == "cross":
+        pool.complete(pool.keyword, np.zeros_like)
+    in_order = References([Ids(ranks=np.arange(len(ids), dtype=np.int32))])
+    (fused, addresses), _ = pool.best(in_order, fusion, alpha, len(ids))
+    return [(ids[address], score) for address, score in zip(addresses.tolist(), fused.tolist(), strict=True)]
+
+
+def _ranking(ids: list[Key], scores: Mapping[Key, float]) -> Ranking:
+    """An id's address is its position in `ids`."""
+    addresses = np.array([at for at, key in enumerate(ids) if key in scores], np.int64)
+    values = np.array([checks.number(f"the score of {shown(ids[at])}", scores[ids[at]]) for at in addresses], float)
+    best_first = np.argsort(-values, kind="stable")
+    return Ranking(values[best_first], addresses[best_first])

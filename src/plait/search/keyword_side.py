@@ -13,7 +13,7 @@ from plait.keyword import kernels, structs
 from plait.keyword.layout import LADDER, NEARLY_ZERO, length_norm
 from plait.keyword.scratch import scratch
 from plait.native.memory import References
-from plait.native.topk import Ranking
+from plait.native.topk import NOTHING, Ranking
 from plait.search.keyword_plan import Clause, Planner
 from plait.search.request import Words
 from plait.search.results import Stats, TermPart
@@ -111,15 +111,15 @@ class KeywordSide:
     def best(self, depth: int) -> Ranking:
         share = self._allowed_share
         if not (depth and share):
-            return Ranking([], [], [])
+            return NOTHING
         # How far down one term's impacts we must go to be fairly sure of `depth` allowed documents.
         rung = bisect_left(LADDER, depth if share == 1 else int((depth + 1.5 * (depth * (1 - share)) ** 0.5) / share))
         held = scratch(*self._room, depth)
-        size, *counts = kernels.find_best(
+        found, *counts = kernels.find_best(
             held.work, self._model, *self._query, self._weights, self._unit, self._allowed, depth, rung, self._algorithm
         )
         self.stats = Stats(*counts)
-        return held.collector.ranking(size)
+        return held.collector.ranking(found)
 
     def scores(self, addresses: np.ndarray) -> np.ndarray:
         """Of any documents, with zero for those that do not match."""

@@ -8,9 +8,9 @@ import msgspec
 from plait import checks
 from plait.errors import InvalidInput, shown
 from plait.filters.expression import Filter
+from plait.fusion.candidates import FUSIONS
 from plait.limits import MAX_RESULTS, MAX_SPACES
 from plait.search.boosts import Boost
-from plait.search.fusion import FUSIONS
 
 ALGORITHMS = ("exhaustive", "wand", "blockmax-wand", "maxscore", "auto")
 OPERATORS = ("or", "and", "and-cross")

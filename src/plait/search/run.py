@@ -1,5 +1,7 @@
 """Run a request on a snapshot: apply the filter, open the sides, cut the page, and fill in its hits."""
 
+from functools import partial
+
 import numpy as np
 from msgspec.structs import replace
 
@@ -47,13 +49,12 @@ class Search:
         return hits[:count], addresses[:count]
 
     def _ranked(self, page: Page) -> Found:
-        keywords, vectors = self.keywords, self._vectors
+        keywords, vectors, snapshot = self.keywords, self._vectors, self._reader.snapshot
         if keywords and vectors:
-            weaviate = self._reader.snapshot.schema.scoring == "weaviate"
-            return hybrid_page(page, lambda depth: Tier(self._request, keywords, vectors, depth, weaviate))
+            return hybrid_page(page, partial(Tier, snapshot, self._request, keywords, vectors))
         if keywords:
-            return keyword_page(page, keywords)
-        return vector_page(page, vectors) if vectors else sorted_page(self._reader, page, self._allowed)
+            return keyword_page(page, keywords, snapshot.ids)
+        return vector_page(page, vectors, snapshot.ids) if vectors else sorted_page(self._reader, page, self._allowed)
 
 
 def run(reader: Reader, request: Request) -> Results:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from plait.native.memory import References
-from plait.native.topk import Ranking
+from plait.native.topk import Ranking, ids_at
 from plait.search.request import Near
 from plait.search.vector_side import VectorSide, floor_for
 from plait.storage.snapshot import Snapshot
@@ -19,16 +19,15 @@ class SeveralVectors:
     def __init__(self, snapshot: Snapshot, near: Near, allowed: References) -> None:
         self._sides = [VectorSide(snapshot, target, near.exact, None, allowed) for target in near.targets]
         self._weights, self._combine = np.array([[target.weight] for target in near.targets]), near.combine
-        self.floor = floor_for(near.max_distance)
+        self.floor, self._ids = floor_for(near.max_distance), snapshot.ids
         self._scale: tuple[np.ndarray, np.ndarray] | None = None
 
     def best(self, depth: int) -> Ranking:
-        found = self._candidates(depth)
-        scores = self.scores(np.array(list(found), np.int64)).tolist()
-        # NaN, for a missing vector, reaches no floor.
-        kept = sorted((-score, found[at], at) for score, at in zip(scores, found, strict=True) if score >= self.floor)
-        del kept[depth:]
-        return Ranking([key for _, key, _ in kept], [-distance for distance, _, _ in kept], [at for _, _, at in kept])
+        addresses = self._candidates(depth)
+        scores = self.scores(addresses)
+        order = np.lexsort((np.array(ids_at(self._ids, addresses), object), -scores))
+        order = order[scores[order] >= self.floor][:depth]  # NaN, for a missing vector, reaches no floor
+        return Ranking(scores[order], addresses[order])
 
     def scores(self, addresses: np.ndarray) -> np.ndarray:
         each = self._each(addresses)
@@ -40,16 +39,15 @@ class SeveralVectors:
             return np.fmax.reduce(weighted, axis=0)  # type: ignore[no-any-return]
         return weighted.sum(axis=0) / (len(each) if self._combine == "average" else 1)  # type: ignore[no-any-return]
 
-    def _candidates(self, depth: int) -> dict[int, str]:
-        rankings = (side.best(depth) for side in self._sides)
-        return {address: key for ids, _, addresses in rankings for key, address in zip(ids, addresses, strict=True)}
+    def _candidates(self, depth: int) -> np.ndarray:
+        return np.unique(np.concatenate([side.best(depth).addresses.copy() for side in self._sides]))
 
     def _each(self, addresses: np.ndarray) -> np.ndarray:
         return np.array([side.scores(addresses) for side in self._sides])
 
     def _measure_scale(self) -> tuple[np.ndarray, np.ndarray]:
         """Each target's best score and range, over a fixed depth so that every page agrees."""
-        each = self._each(np.array(list(self._candidates(RELATIVE_DEPTH)), np.int64))
+        each = self._each(self._candidates(RELATIVE_DEPTH))
         each = each[:, ~np.isnan(each).any(axis=0)]
         each = each if each.size else np.zeros((len(self._sides), 1))
         span = np.ptp(each, axis=1, keepdims=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from plait.limits import MAX_RESULTS
 from plait.native.memory import References
-from plait.native.topk import DOC_BITS, Ranking
+from plait.native.topk import DOC_BITS, NOTHING, Ranking
 from plait.search.request import Target
 from plait.storage.snapshot import Snapshot
 from plait.vector import kernels, structs
@@ -45,13 +45,13 @@ class VectorSide:
 
     def best(self, depth: int) -> Ranking:
         if self._vector is None or not depth:
-            return Ranking([], [], [])
+            return NOTHING
         held = kernels.scratch(len(self._vector), depth)
-        size, damaged = kernels.find_nearest(
+        found, damaged = kernels.find_nearest(
             held.work, self._model, self._vector, self._allowed, depth, self.floor, self.exact
         )
         self._require_sound(damaged)
-        return held.collector.ranking(size)
+        return held.collector.ranking(found)
 
     def scores(self, addresses: np.ndarray) -> np.ndarray:
         """Of any documents, with NaN for those that have no vector."""

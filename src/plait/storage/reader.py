@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from plait.filters.evaluate import Evaluator
 from plait.filters.expression import Filter
 from plait.native.bits import count_bits, set_bits, to_flags
 from plait.native.memory import References
-from plait.native.topk import DOC_BITS, DOC_MASK
+from plait.native.topk import DOC_BITS, DOC_MASK, ids_at
 from plait.storage.connections import FAILURES, Connection, Pool, translated
 from plait.storage.objects import Vectors, unstacked
 from plait.storage.segment import LiveSegment
@@ -70,9 +70,7 @@ class Reader:
         ]
 
     def ids_at(self, addresses: Sequence[int]) -> list[str]:
-        runs = groupby(addresses, lambda address: address >> DOC_BITS)
-        segments = self.snapshot.segments
-        return [key for n, run in runs for key in segments[n].segment.ids_of(np.fromiter(run, np.int64) & DOC_MASK)]
+        return ids_at(self.snapshot.ids, np.array(addresses, np.int64))
 
     def objects(self, rows: list[int]) -> list[Object]:
         try:

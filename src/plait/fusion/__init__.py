@@ -1,0 +1,1 @@
+"""Pool two sides' candidates, and turn their scores into one ranking."""

@@ -1,0 +1,77 @@
+"""The candidates of one fusion, in memory that belongs to the thread."""
+
+import threading
+from collections.abc import Callable
+
+import numpy as np
+
+from plait.fusion import kernels
+from plait.native.memory import References
+from plait.native.topk import Collector, Ranking
+
+FUSIONS = ("cross", "relative", "ranked")
+
+
+class Side:
+    """By place: as `kernels.Side`."""
+
+    def __init__(self, room: int) -> None:
+        self.scores, self.ranks, self.shares = np.empty(room), np.empty(room, np.int32), np.empty(room)
+        self.struct = kernels.Side(scores=self.scores, ranks=self.ranks, shares=self.shares)
+
+
+class Candidates:
+    def __init__(self, room: int) -> None:
+        self.room, self.count = room, 0
+        self.keyword, self.vector, self._collector = Side(room), Side(room), Collector(room)
+        self.addresses, self._chosen = np.empty(room, np.int64), np.empty(room, np.int64)
+        self._pool = kernels.Pool(
+            keyword=self.keyword.struct,
+            vector=self.vector.struct,
+            addresses=self.addresses,
+            slots=np.empty(_slots_for(room), np.int32),
+            top=self._collector.top,
+            chosen=self._chosen,
+        )
+
+    def gather(self, keyword: Ranking, vector: Ranking) -> None:
+        sizes = len(keyword.scores), len(vector.scores)
+        self.count = kernels.gather(self._pool, _slots_for(sum(sizes)) - 1, *keyword, sizes[0], *vector, sizes[1])
+
+    def complete(self, side: Side, scores_at: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Give a side its true score of each candidate that only the other found, unless it found nothing."""
+        (missed,) = (side.ranks[: self.count] == kernels.UNRANKED).nonzero()
+        if 0 < len(missed) < self.count:
+            side.scores[missed] = scores_at(self.addresses[missed])
+
+    def best(self, ids: References, fusion: str, alpha: float, depth: int) -> tuple[Ranking, np.ndarray]:
+        """By fused score and then by id, with their places."""
+        depth = min(depth, self.count)
+        count = depth and kernels.fuse(self._pool, ids, alpha, fusion == "ranked", depth)
+        return self._collector.ranking(count), self._chosen[:count]
+
+    def best_as_weaviate(self, ids: References, fusion: str, alpha: float, depth: int) -> tuple[Ranking, np.ndarray]:
+        """Before ids, a tie compares keyword scores, where one less the distance stands in for a missing one."""
+        (scores, _), places = self.best(ids, fusion, alpha, depth + 1)
+        if (scores[1:] == scores[:-1]).any():
+            (scores, _), places = self.best(ids, fusion, alpha, self.count)
+            keyword = self.keyword.scores[places]
+            raw = np.where(np.isnan(keyword), self.vector.scores[places] + 1, keyword)
+            places = places[np.lexsort((-raw, -scores))]
+        return Ranking(scores[:depth], self.addresses[places[:depth]]), places[:depth]
+
+
+def _slots_for(count: int) -> int:
+    return 2 << count.bit_length()
+
+
+_local = threading.local()
+
+
+def candidates(keyword: Ranking, vector: Ranking) -> Candidates:
+    """Of two rankings. They last until this thread's next call."""
+    held: Candidates | None = getattr(_local, "held", None)
+    if held is None or held.room < len(keyword.scores) + len(vector.scores):
+        held = _local.held = Candidates(max(len(keyword.scores) + len(vector.scores), 256))
+    held.gather(keyword, vector)
+    return held

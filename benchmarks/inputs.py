@@ -28,12 +28,18 @@ LOG_SHAPES = {
     "climate-fever": (500, 20),
 }
 QUESTIONS = "msmarco-dev"
+FORMS = {"short-intersection": "and", "short-phrase": "phrase"}
 
 
 @dataclass(frozen=True)
 class Log:
     name: str
     queries: list[str]
+
+    @property
+    def form(self) -> str:
+        """How its queries are run."""
+        return FORMS.get(self.name, "or")
 
 
 @dataclass(frozen=True)
@@ -95,14 +101,14 @@ class Inputs:
             if not path.is_file():
                 raise Unavailable(f"there is no query log at {path}")
             return Log(name, [line for line in path.read_text("utf-8").splitlines() if line.strip()])
-        count, length = LOG_SHAPES[name]
+        count, length = LOG_SHAPES["short-union" if name in FORMS else name]
         rng = random.Random(name)
         passages = [passage["text"].split() for passage in islice(read_jsonl(self.corpus), 20_000)]
         queries = []
         for words in rng.choices([words for words in passages if words], k=count):
             start = rng.randint(0, max(0, len(words) - length))
             queries.append(" ".join(words[start : start + length]))
-        return Log(f"seeded-{length}-words", queries)
+        return Log(name if name in FORMS else f"seeded-{length}-words", queries)
 
     @cached_property
     def vector_set(self) -> VectorSet:

@@ -18,6 +18,7 @@ import org.apache.lucene.index.IndexWriter;
 import org.apache.lucene.index.IndexWriterConfig;
 import org.apache.lucene.index.LogDocMergePolicy;
 import org.apache.lucene.index.SerialMergeScheduler;
+import org.apache.lucene.search.BooleanClause.Occur;
 import org.apache.lucene.search.IndexSearcher;
 import org.apache.lucene.search.Query;
 import org.apache.lucene.search.ScoreDoc;
@@ -30,11 +31,11 @@ import org.apache.lucene.util.Version;
 /**
  * Lucene's side of the keyword suite, driven by lucene.py.
  *
- * <p>{@code build INDEX TEXTS} indexes one document a line and prints the seconds it took.
+ * <p>{@code build INDEX TEXTS POSITIONS} indexes one document a line and prints the seconds it took.
  *
  * <p>{@code serve INDEX LOG...} prints Lucene's version, then answers each line of standard input with one
- * line. "time LOG K" gives the mean microseconds a query, and "hits LOG K" each query's document numbers.
- * LOG is a position among the arguments.
+ * line. "time LOG K FORM" gives the mean microseconds a query, and "hits LOG K FORM" each query's document
+ * numbers. LOG is a position among the arguments, and FORM is "or", "and" or "phrase".
  */
 public final class Lucene {
   private static final String FIELD = "text";
@@ -58,8 +59,11 @@ public final class Lucene {
     searcher.setQueryCache(null);
   }
 
-  private ScoreDoc[] search(String text, int k) throws IOException {
-    Query query = parser.createBooleanQuery(FIELD, text);
+  private ScoreDoc[] search(String text, int k, String form) throws IOException {
+    Query query =
+        form.equals("phrase")
+            ? parser.createPhraseQuery(FIELD, text)
+            : parser.createBooleanQuery(FIELD, text, form.equals("and") ? Occur.MUST : Occur.SHOULD);
     if (query == null) {
       return new ScoreDoc[0];
     }
@@ -67,19 +71,19 @@ public final class Lucene {
     return searcher.search(query, new TopScoreDocCollectorManager(k, k)).scoreDocs;
   }
 
-  private String time(List<String> log, int k) throws IOException {
+  private String time(List<String> log, int k, String form) throws IOException {
     long start = System.nanoTime();
     for (String text : log) {
-      search(text, k);
+      search(text, k, form);
     }
     return Double.toString((System.nanoTime() - start) / 1e3 / log.size());
   }
 
-  private String hits(List<String> log, int k) throws IOException {
+  private String hits(List<String> log, int k, String form) throws IOException {
     var json = new StringJoiner(",", "[", "]");
     for (String text : log) {
       var docs = new ArrayList<Integer>();
-      for (ScoreDoc hit : search(text, k)) {
+      for (ScoreDoc hit : search(text, k, form)) {
         docs.add(hit.doc);
       }
       json.add(docs.toString());
@@ -98,14 +102,14 @@ public final class Lucene {
       String[] words = request.split(" ");
       List<String> log = logs.get(Integer.parseInt(words[1]));
       int k = Integer.parseInt(words[2]);
-      System.out.println(words[0].equals("time") ? time(log, k) : hits(log, k));
+      System.out.println(words[0].equals("time") ? time(log, k, words[3]) : hits(log, k, words[3]));
     }
   }
 
-  private static void build(Path index, Path texts) throws IOException {
-    var frequencies = new FieldType();
-    frequencies.setIndexOptions(IndexOptions.DOCS_AND_FREQS);
-    var field = new Field(FIELD, "", frequencies);
+  private static void build(Path index, Path texts, boolean positions) throws IOException {
+    var type = new FieldType();
+    type.setIndexOptions(positions ? IndexOptions.DOCS_AND_FREQS_AND_POSITIONS : IndexOptions.DOCS_AND_FREQS);
+    var field = new Field(FIELD, "", type);
     var config =
         new IndexWriterConfig(new WordAnalyzer())
             .setSimilarity(BM25)
@@ -128,7 +132,7 @@ public final class Lucene {
   public static void main(String[] args) throws IOException {
     Path index = Path.of(args[1]);
     switch (args[0]) {
-      case "build" -> build(index, Path.of(args[2]));
+      case "build" -> build(index, Path.of(args[2]), Boolean.parseBoolean(args[3]));
       case "serve" -> new Lucene(index).serve(List.of(args).subList(2, args.length));
       default -> throw new IllegalArgumentException("expected build or serve, got " + args[0]);
     }

@@ -44,7 +44,7 @@ class Lucene:
                     self._ask("time", log, k)
 
     def _ask(self, verb: str, log: Log, k: int) -> str:
-        print(verb, self.logs.index(log), k, file=self.process.stdin, flush=True)
+        print(verb, self.logs.index(log), k, log.form, file=self.process.stdin, flush=True)
         return self._answer()
 
     def _answer(self) -> str:
@@ -55,7 +55,7 @@ class Lucene:
 
 
 @contextmanager
-def started(inputs: Inputs, logs: Sequence[Log]) -> Iterator[Lucene]:
+def started(inputs: Inputs, logs: Sequence[Log], positions: bool = False) -> Iterator[Lucene]:
     """Lucene over the corpus, ready to run `logs`."""
     work = inputs.work
     jar = inputs.lucene_jar or jvm.find_lucene(work)
@@ -63,12 +63,12 @@ def started(inputs: Inputs, logs: Sequence[Log]) -> Iterator[Lucene]:
 
     def build(folder: Path) -> dict[str, Any]:
         texts = _write_lines(folder / "texts.txt", (passage["text"] for passage in read_jsonl(inputs.corpus)))
-        seconds = subprocess.check_output([*command, "build", folder / "index", texts])
+        seconds = subprocess.check_output([*command, "build", folder / "index", texts, str(positions)])
         texts.unlink()
         size = sum(file.stat().st_size for file in (folder / "index").iterdir())
         return {"wall_seconds": float(seconds), "index_bytes": size}
 
-    key = fingerprint(inputs.corpus_digest, jar.name, SOURCE.read_bytes())
+    key = fingerprint(inputs.corpus_digest, jar.name, SOURCE.read_bytes(), str(positions))
     folder, record = work.cached(f"lucene-{key}", build)
     scratch = work.scratch("lucene")
     files = [_write_lines(scratch / f"{log.name}.txt", log.queries) for log in logs]

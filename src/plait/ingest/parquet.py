@@ -3,9 +3,11 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
 from pathlib import Path
 from typing import IO, Any
+from uuid import UUID
 
 from plait.errors import InvalidInput, missing_extra
 from plait.ingest.records import NOTES, VECTOR, Record, split_off_notes
@@ -34,14 +36,59 @@ Shape = tuple[type, bool]  # a type, and whether it is a list of them
 def read_parquet(path: Path) -> Iterator[Record]:
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            rows = (row for batch in file.iter_batches(ROWS_READ) for row in batch.to_pylist())
-            for number, row in enumerate(rows, 1):
+            for number, row in enumerate(_rows(file), 1):
                 fields = {name: value for name, value in row.items() if value is not None or name == VECTOR}
                 if isinstance(fields.get(NOTES), str):
                     fields[NOTES] = json.loads(fields[NOTES])
                 yield Record(f"row {number}", fields)
+    except InvalidInput:
+        raise
     except (pa.ArrowException, ValueError, OverflowError) as error:
         raise InvalidInput(f"it cannot be read as Parquet ({str(error).splitlines()[0]})") from None
+
+
+def _rows(file: Any) -> Iterator[Object]:
+    stored = file.schema_arrow
+    if repeated := [name for name, count in Counter(stored.names).items() if count > 1]:
+        raise InvalidInput(f"it has several columns named {repeated[0]!r}")
+    wanted = pa.schema([field.with_type(_in_microseconds(field.type)) for field in stored])
+    foreign = [field for field in wanted if _is_foreign(field.type)]
+    for batch in file.iter_batches(ROWS_READ):
+        for row in (batch if wanted == stored else batch.cast(wanted, safe=False)).to_pylist():
+            yield row | {field.name: _storable(row[field.name], field.type, field.name) for field in foreign}
+
+
+def _in_microseconds(kind: Any) -> Any:
+    """pandas writes nanoseconds, which a datetime cannot hold."""
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("us", kind.tz) if kind.unit == "ns" else kind
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_in_microseconds(field.type)) for field in kind])
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        inner = _in_microseconds(kind.value_type)
+        return kind if inner == kind.value_type else pa.large_list(inner)
+    return pa.time64("us") if pa.types.is_time64(kind) else kind
+
+
+def _is_foreign(kind: Any) -> bool:
+    """Whether it has values of a type that objects lack."""
+    own = pa.types.is_decimal(kind) or pa.types.is_time(kind) or pa.types.is_map(kind) or kind == pa.uuid()
+    return own or any(_is_foreign(kind.field(at).type) for at in range(kind.num_fields))
+
+
+def _storable(value: Any, kind: Any, column: str) -> Any:
+    if isinstance(value, list) and pa.types.is_map(kind):
+        return {str(key): _storable(item, kind.item_type, column) for key, item in value}
+    if isinstance(value, list):
+        return [_storable(item, kind.value_type, column) for item in value]
+    if isinstance(value, dict):
+        return {key: _storable(item, kind.field(key).type, column) for key, item in value.items()}
+    if isinstance(value, Decimal):
+        number = int(value) if kind.scale <= 0 else float(value)
+        if Decimal(repr(number)) != value:
+            raise InvalidInput(f"column {column!r} holds {value}, which a float would round; cast it to double or text")
+        return number
+    return str(value) if isinstance(value, UUID | time) else value
 
 
 def _shape(value: Any) -> Shape | None:

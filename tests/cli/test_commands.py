@@ -89,7 +89,7 @@ def test_choosing_the_database_and_the_collection(cli, monkeypatch):
 def test_demo_without_a_model(cli):
     first, second = cli("demo", "--no-embed"), cli("demo", "--no-embed", "lru_cache")
     assert "indexing" in first.stderr and "indexing" not in second.stderr
-    assert "functools.lru_cache" in first.stdout and "functools.lru_cache" in second.stdout
+    assert "subprocess.run" in first.stdout and "functools.lru_cache" in second.stdout
 
 
 def test_demo_shows_three_searches_side_by_side(cli, monkeypatch):

@@ -12,7 +12,11 @@ import plait
 from plait.cli.display import counted, note, one_line, show_table
 from plait.cli.options import DEMO_COLLECTION, db_option
 
-QUERIES = ("delete a folder and everything in it", "lru_cache maxsize", "run another program and capture its output")
+QUERIES = {
+    "run another program and capture its output": "words and meaning agree",
+    "biggest items in a list": 'meaning also finds the "n largest elements"',
+    "RFC 4122": "an exact name, which takes keywords to find",
+}
 HITS_SHOWN = 5
 
 
@@ -39,7 +43,8 @@ def demo(query: tuple[str, ...], no_embed: bool, db: Path, name: str) -> None:
             modes |= {"vector": collection.nearest, "hybrid": collection.search}
         for text in [" ".join(query)] if query else QUERIES:
             columns = [map(_cell, method(text, limit=HITS_SHOWN)) for method in modes.values()]
-            show_table(list(modes), list(zip_longest(*columns, fillvalue="")), f'"{text}"', equal=True)
+            title = f'"{text}"' if query or no_embed else f'"{text}": {QUERIES[text]}'
+            show_table(list(modes), list(zip_longest(*columns, fillvalue="")), title, equal=True)
     place = "" if db == Path("plait-data") else f" --db {shlex.quote(str(db))}"
     click.echo(f'Next: plait search "read a file line by line" --explain -c {shlex.quote(name)}{place}')
 

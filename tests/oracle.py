@@ -143,6 +143,10 @@ def distance(metric, first, second):
     pairs = [(float(x), float(y)) for x, y in zip(first, second, strict=True)]
     if metric == "l2-squared":
         return math.fsum((x - y) ** 2 for x, y in pairs)
+    if metric == "manhattan":
+        return math.fsum(abs(x - y) for x, y in pairs)
+    if metric == "hamming":
+        return sum(x != y for x, y in pairs)
     dot = math.fsum(x * y for x, y in pairs)
     return -dot if metric == "dot" else 1 - dot / math.hypot(*first) / math.hypot(*second)
 

@@ -37,6 +37,11 @@ def flag(option: str, value: object) -> bool:
     return value
 
 
+def function(option: str, value: object) -> None:
+    if not callable(value):
+        raise InvalidInput(f"{option} must be a function, not {shown(value)}")
+
+
 def is_several(value: object) -> TypeGuard[Iterable[Any]]:
     """A list, or anything that can stand for one. Text, dicts and arrays of no dimensions cannot."""
     return (

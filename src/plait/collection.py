@@ -3,16 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Unpack
 
+import numpy as np
 import numpy.typing as npt
 from msgspec.structs import replace
 
 from plait import checks, intake
 from plait.analysis import analyzer_of
-from plait.embedding import Embedder, require_models, stored_spaces
+from plait.embedding import Embedder, functions_in, require_models, stored_spaces
 from plait.errors import InvalidInput, NotFound, shown
 from plait.filters.expression import F, Filter
 from plait.intake import Change, Edit
-from plait.schema import Schema, Vector, declared_fields
+from plait.schema import Schema, Vector, as_stored, declared_fields
 from plait.search.request import Names, Near, Page, PageOptions, Request, Words, targets
 from plait.search.resolve import resolved
 from plait.search.results import Results
@@ -21,8 +22,8 @@ from plait.search.tallies import Tally, tally, tally_by
 from plait.storage import writer
 from plait.storage.describe import describe
 from plait.storage.folder import Folder
-from plait.storage.objects import Batch, Checker, as_given, as_id
-from plait.storage.reader import in_chunks
+from plait.storage.objects import Batch, Checker, as_given, as_id, as_vector
+from plait.storage.reader import Reader, in_chunks
 from plait.storage.store import Store
 from plait.values import Object
 
@@ -55,17 +56,20 @@ class Collection:
         b: float | None = None,
     ) -> None:
         """Add fields and named vectors, or change what applies at query time: weights, stopwords, k1 and b."""
-        declared = declared_fields(fields)
-        spaces = stored_spaces(vectors or {}, {**self.schema.fields, **declared})
+        declared, given = declared_fields(fields), {} if vectors is None else vectors
+        spaces = stored_spaces(given, {**self.schema.fields, **declared})
         require_models(spaces)
         numbers = {name: value for name, value in (("k1", k1), ("b", b)) if value is not None}
         self.alter(lambda old: replace(old, fields=declared, vectors=old.vectors | spaces, **numbers))
+        self._embedder.attach(self.schema, functions_in(given))
 
     def alter(self, change: Callable[[Schema], Schema]) -> None:
         """As `configure`, with a function of the schema that runs while no one else can write."""
+        checks.function("change", change)
 
         def checked(old: Schema) -> Schema:
-            for field in (new := change(old)).text_fields().values():
+            # `change` gets a copy, as searches are reading the original.
+            for field in (new := as_stored(change(as_stored(old)))).text_fields().values():
                 analyzer_of(field)
             return new
 
@@ -115,9 +119,10 @@ class Collection:
     def edit(self, ids: Iterable[Id], change: Change) -> list[str]:
         """Store `change(id, object or None)` for each id, unless it is None, with no other write in between.
 
-        `change` may be called twice for an id. Returns the ids that were written.
+        `change` may be called twice for an id, and must not write. Returns the ids that were written.
         """
         self._store.pool.require_writable()
+        checks.function("change", change)
         keys = _keys(ids)
         return writer.edit(self._store, keys, lambda: intake.edits(self._store, keys, change, self._embedder))
 
@@ -134,7 +139,7 @@ class Collection:
 
     def get_many(self, ids: Iterable[Id], with_vectors: bool = False) -> dict[str, Any]:
         """The objects that exist, by id, or else `(object, vector)` pairs."""
-        if not with_vectors:
+        if not checks.flag("with_vectors", with_vectors):
             return self._store.get_many(_keys(ids))
         schema, found = self._store.get_with_vectors(_keys(ids))
         return {key: (stored.data, as_given(schema, stored.vectors)) for key, stored in found.items()}
@@ -176,10 +181,10 @@ class Collection:
         self, fields: Names = (), *, by: str | None = None, where: Filter | None = None, among: Request | None = None
     ) -> list[Tally]:
         """Count objects and the values of their fields: in one `Tally`, or in one for each value of `by`."""
-        paths = checks.names("fields", fields)
+        paths, by = checks.names("fields", fields), None if by is None else checks.text("by", by)
         with self._store.read() as reader:
-            if among:
-                found = F("id").any_of(hit.id for hit in run(reader, resolved(among, reader.snapshot, self._embedder)))
+            if among is not None:
+                found = F("id").any_of(hit.id for hit in self._run(reader, among))
                 where = found if where is None else found & where
             allowed = reader.allowed(where)
             return [tally(reader, allowed, paths)] if by is None else tally_by(reader, allowed, paths, by)
@@ -240,14 +245,19 @@ class Collection:
     def run(self, request: Request) -> Results:
         """Any search or listing, given as data. The server's protocols all end here."""
         with self._store.read() as reader:
-            return run(reader, resolved(request, reader.snapshot, self._embedder))
+            return self._run(reader, request)
 
-    def embed(self, texts: Iterable[str], *, using: str | None = None) -> list[Any]:
+    def _run(self, reader: Reader, request: Request) -> Results:
+        if not isinstance(request, Request):
+            raise InvalidInput(f"expected a plait.search.request.Request, not {shown(request)}")
+        return run(reader, resolved(request, reader.snapshot, self._embedder))
+
+    def embed(self, texts: Iterable[str], *, using: str | None = None) -> list[np.ndarray | None]:
         """The vector that a search would use for each text, or None for one that is blank."""
-        schema = self.schema
-        return self._embedder.embed(
-            schema, schema.space(using), list(map(checks.query_text, checks.names("texts", texts)))
-        )
+        schema, queries = self.schema, list(map(checks.query_text, texts if checks.is_several(texts) else [texts]))
+        space = schema.vectors[name := schema.space(using)]
+        made = self._embedder.embed(schema, name, queries)
+        return [None if vector is None else as_vector(vector, space.width, space.distance) for vector in made]
 
     def compact(self) -> None:
         """Merge everything now, and give back all the disk space that can be. Results never depend on it."""

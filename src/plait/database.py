@@ -8,9 +8,9 @@ from typing import Any, Self
 from plait import checks
 from plait.analysis import analyzer_of
 from plait.collection import Collection
-from plait.embedding import require_models, stored_spaces
+from plait.embedding import functions_in, require_models, stored_spaces
 from plait.errors import InvalidInput, NotFound, shown, unknown
-from plait.schema import FUNCTION, UNNAMED, Schema, Vector, declared_fields
+from plait.schema import UNNAMED, Schema, Vector, as_stored, declared_fields
 from plait.storage.backup import backup
 from plait.storage.check import Report, check
 from plait.storage.folder import Folder
@@ -67,11 +67,11 @@ class Database:
         schema = Schema(declared, stored_spaces(given, declared), scoring, k1, b)
         if name not in self:
             require_models(schema.vectors)
-        functions = {space: given[space].embedder for space, v in schema.vectors.items() if v.embedder == FUNCTION}
-        return self._collection(self.create_from(name, schema, exist_ok=exist_ok)._store, functions)
+        return self._collection(self.create_from(name, schema, exist_ok=exist_ok)._store, functions_in(given))
 
     def create_from(self, name: str, schema: Schema, *, exist_ok: bool = False) -> Collection:
         """Make a collection with the fields and settings of another's `schema`."""
+        schema = as_stored(schema)
         for field in schema.text_fields().values():
             analyzer_of(field)
         while not (store := self._folder.find(checks.name("collection", name))):
@@ -86,6 +86,7 @@ class Database:
         return self._collection(self._store(name), embedder)
 
     def find(self, name: str) -> Collection | None:
+        """As `db[name]`, but None if there is no such collection."""
         store = self._folder.find(checks.name("collection", name))
         return self._collection(store, None) if store else None
 

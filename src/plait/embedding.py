@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from plait import checks, models
 from plait.errors import InvalidInput, ModelError, shown, unknown
-from plait.schema import FUNCTION, Field, Plain, Schema, Text, Vector, kind_of
+from plait.schema import FUNCTION, UNSET, Field, Plain, Schema, Text, Vector, kind_of
 from plait.values import Object, leaves
 
 
@@ -38,12 +38,17 @@ def stored_spaces(given: object, fields: Mapping[str, Field]) -> dict[str, Vecto
     """Spaces as a user declares them, checked, with each embedder under the name that is stored."""
     if not isinstance(given, Mapping) or not all(isinstance(space, Vector) for space in given.values()):
         raise InvalidInput(f"vectors must be a dict from names to plait.Vector(...), not {shown(given)}")
-    for name in [name for space in given.values() for name in space.embed or () if fields]:
+    for name in [name for space in given.values() for name in (*(space.embed or ()), *space.labels) if fields]:
         if name not in fields:
             raise InvalidInput(unknown("field to embed", name, fields))
-        if isinstance(fields[name], Plain):
+        if isinstance(fields[name], Plain) and fields[name] != UNSET:
             raise InvalidInput(f"field {name!r} holds {kind_of(fields[name])} values, which cannot be embedded")
     return {name: replace(space, embedder=embedder_name(space.embedder)) for name, space in given.items()}
+
+
+def functions_in(given: Mapping[str, Vector]) -> dict[str, object]:
+    """The embedders that cannot be stored, by space."""
+    return {name: space.embedder for name, space in given.items() if embedder_name(space.embedder) == FUNCTION}
 
 
 def require_models(spaces: Mapping[str, Vector]) -> None:

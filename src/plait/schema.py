@@ -9,7 +9,7 @@ from msgspec.structs import force_setattr, replace
 
 from plait import checks
 from plait.errors import InvalidInput, shown, unknown
-from plait.limits import MAX_FIELDS, MAX_SPACES
+from plait.limits import MAX_FIELDS, MAX_SPACES, MAX_VECTOR_WIDTH
 
 DISTANCES = ("cosine", "dot", "l2-squared", "l2", "manhattan", "hamming")
 SCORINGS = ("bm25f", "weaviate")
@@ -34,12 +34,15 @@ class Text(msgspec.Struct, frozen=True, tag="text"):
         checks.name("analyzer", self.analyzer)
         checks.name("language", self.language)
         if checks.is_several(self.stopwords):
-            force_setattr(self, "stopwords", tuple(sorted(set(checks.names("stopwords", self.stopwords)))))
+            words = {checks.text("a stopword", word) for word in self.stopwords}
+            force_setattr(self, "stopwords", tuple(sorted(words)))
         else:
             checks.flag("stopwords, unless it is a list of words,", self.stopwords)
         checks.flag("positions", self.positions)
         if checks.flag("fold_accents", self.fold_accents) < bool(checks.text("keep_accents", self.keep_accents)):
             raise InvalidInput("keep_accents applies only with fold_accents=True")
+        if self.keep_accents and self.analyzer == "standard":
+            raise InvalidInput("the standard analyzer has no keep_accents; its language decides which letters stay")
 
     @property
     def indexing(self) -> tuple[object, ...]:
@@ -78,6 +81,10 @@ def kind_of(field: Field) -> str:
     return field.kind if isinstance(field, Plain) else type(field).__name__.lower()
 
 
+def _indexed_alike(one: Field, other: Field) -> bool:
+    return one.indexing == other.indexing if isinstance(one, Text) and isinstance(other, Text) else one == other
+
+
 class Vector(msgspec.Struct, frozen=True):
     """A *space*: one vector for each object, and how it is made and compared."""
 
@@ -98,6 +105,8 @@ class Vector(msgspec.Struct, frozen=True):
             raise InvalidInput(f"labels must be a dict from field names to text, not {shown(self.labels)}")
         if self.width is not None:
             force_setattr(self, "width", checks.whole_number("width", self.width, 1))
+        if (self.width or 0) > MAX_VECTOR_WIDTH:
+            raise InvalidInput(f"a vector must have 1 to {MAX_VECTOR_WIDTH} dimensions, not {shown(self.width)}")
 
 
 class Schema(msgspec.Struct, frozen=True):
@@ -120,7 +129,7 @@ class Schema(msgspec.Struct, frozen=True):
             raise InvalidInput(f"a collection can have {MAX_FIELDS} fields; nest the others in a dict")
         if not 0 < len(self.vectors) <= MAX_SPACES:
             raise InvalidInput(f"a collection can have 1 to {MAX_SPACES} named vectors, not {len(self.vectors)}")
-        for name in (*self.fields, *filter(None, self.vectors)):
+        for name in (*self.fields, *(name for name in self.vectors if name != UNNAMED)):
             checks.name("field or vector", name)
 
     def text_fields(self) -> dict[str, Text]:
@@ -150,8 +159,10 @@ class Schema(msgspec.Struct, frozen=True):
         for name, field in fields.items():
             if merged.setdefault(name, field) == UNSET:
                 merged[name] = field
-            elif field not in (UNSET, merged[name]):
-                raise InvalidInput(f"field {name!r} holds {kind_of(merged[name])} values, not {kind_of(field)}")
+            elif field != UNSET and not _indexed_alike(field, merged[name]):
+                if (kind := kind_of(merged[name])) == kind_of(field):
+                    raise InvalidInput(f"field {name!r} was given another analyzer during this write; try it again")
+                raise InvalidInput(f"field {name!r} holds {kind} values, not {kind_of(field)}")
         for name, width in widths.items():
             if spaces[name].width not in (None, width):
                 raise InvalidInput(
@@ -163,15 +174,15 @@ class Schema(msgspec.Struct, frozen=True):
     def changed_to(self, wanted: "Schema") -> "Schema":
         """`wanted`, with all that it leaves out kept, unless what is stored would no longer fit it."""
         for name, old in self.fields.items():
-            new = wanted.fields.get(name, old)
-            same_index = isinstance(old, Text) and isinstance(new, Text) and old.indexing == new.indexing
-            if old not in (UNSET, new) and not same_index:
+            if old != UNSET and not _indexed_alike(old, wanted.fields.get(name, old)):
                 raise InvalidInput(f"field {name!r} exists, and its type and analyzer cannot be changed")
         spaces = {**self.vectors, **wanted.vectors}
         for name, space in self.vectors.items():
             if (spaces[name].embedder, spaces[name].distance) != (space.embedder, space.distance):
                 raise InvalidInput(f"the embedder and distance of vector {name!r} cannot be changed")
-            spaces[name] = replace(spaces[name], width=space.width)
+            if space.width and spaces[name].width not in (None, space.width):
+                raise InvalidInput(f"vector {name!r} has {space.width} dimensions, which cannot be changed")
+            spaces[name] = replace(spaces[name], width=space.width or spaces[name].width)
         return replace(wanted, fields={**self.fields, **wanted.fields}, vectors=spaces)
 
 
@@ -199,5 +210,17 @@ def load_schema(stored: object) -> Schema:
     except msgspec.ValidationError as error:
         raise InvalidInput(f"the collection's settings cannot be read: {error}") from None
     for space in schema.vectors.values():
-        checks.text("embedder", space.embedder or "")
+        if space.embedder is not None:
+            checks.text("embedder", space.embedder)
     return schema
+
+
+def as_stored(schema: object) -> Schema:
+    """A copy by way of JSON. A schema that could be written but not read would lock its collection for good."""
+    if not isinstance(schema, Schema):
+        raise InvalidInput(f"expected a collection's schema, not {shown(schema)}")
+    try:
+        stored = msgspec.json.decode(msgspec.json.encode(schema))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise InvalidInput(f"the collection's settings cannot be stored: {error}") from None
+    return load_schema(stored)

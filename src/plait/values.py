@@ -33,6 +33,13 @@ def values_at(data: Object, path: str) -> Iterator[Any]:
     return (value for place, value in found if place == path)
 
 
+def identity(value: Any) -> tuple[int, Any]:
+    """Equal for values that filters take as equal, and ordered: True is not 1, and a date is its instant."""
+    if isinstance(value, date):
+        return 2, instant(value)
+    return 3 if isinstance(value, str) else int(not isinstance(value, bool)), value
+
+
 def moment(microseconds: int) -> datetime:
     """The inverse of `instant`, held within the years that Python knows."""
     return EPOCH + min(max(microseconds, EARLIEST), LATEST) * MICROSECOND

@@ -1,5 +1,6 @@
 """Weaviate's `gse` and `gse_ch`: every dictionary word in a run of Chinese characters, overlaps included."""
 
+from collections.abc import Iterator
 from importlib.metadata import version
 from itertools import pairwise
 
@@ -17,13 +18,24 @@ except ImportError:
 RUN = regex.compile(r"(\p{Han}+)|([\p{Hiragana}\p{Katakana}ー]+)|([^\p{Han}\p{Hiragana}\p{Katakana}ー]+)")
 
 
+def _dictionary_words(run: str) -> Iterator[str]:
+    """In order. rjieba lists every character too, but gse only those that are in no longer word."""
+    known = set(rjieba.cut_all(run))
+    longest, covered = max(map(len, known), default=1), 0
+    for start, character in enumerate(run):
+        for end in range(start + 2, min(start + longest, len(run)) + 1):
+            if run[start:end] in known:
+                covered = max(covered, end)
+                yield run[start:end]
+        if start >= covered:
+            yield character
+
+
 def _terms(text: str) -> list[str]:
     terms: list[str] = []
     for han, kana, other in RUN.findall(text):
         if han:
-            words = rjieba.cut_all(han)
-            known = set("".join(words))
-            terms += words + [character for character in han if character not in known]
+            terms += _dictionary_words(han)
         elif kana:  # the dictionary has no Japanese
             terms += [first + second for first, second in pairwise(kana)] or [kana]
         else:

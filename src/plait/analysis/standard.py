@@ -128,6 +128,10 @@ class Standard(Analyzer):
         parts = WORD_OR_WILDCARD.findall(self._fold(text))
         return [pattern for part in parts for pattern in (self._terms(part) if part.isalnum() else [part])]
 
+    def stop_list(self, setting: bool | tuple[str, ...]) -> frozenset[str]:
+        """A field's own words are folded as a query's are, or "The" and "für" would never be met."""
+        return frozenset(map(self._fold, setting)) if isinstance(setting, tuple) else super().stop_list(setting)
+
     def query(self, text: str, stopwords: Set[str]) -> QueryTerms:
         words: list[str] = []
         stopped: list[str] = []

@@ -37,13 +37,12 @@ def _describe(facts: dict[str, Any]) -> str:
         for name, field in facts["fields"].items()
     )
     sizes = (f"{part} index {size(facts[f'{part}_index_bytes'])}" for part in ("keyword", "vector", "filter"))
+    named = facts["named_vectors"]
+    spaces = {"": facts, **named} if facts["has_unnamed_vector"] else named
     lines = {
         "fields": ", ".join(fields) or "none",
         "scoring": f"{facts['scoring']}, k1 {facts['k1']:g}, b {facts['b']:g}",
-        **{
-            f"vectors {name}".strip() + " ": _describe_vectors(space)
-            for name, space in (facts["named_vectors"] or {"": facts}).items()
-        },
+        **{f"vectors {name}".strip() + " ": _describe_vectors(space) for name, space in spaces.items()},
         "segments": f"{facts['segments']}, holding {facts['deleted']:,} deleted",
         "sizes": f"{', '.join(sizes)}, vectors {size(facts['vector_bytes'])}",
     }

@@ -49,6 +49,8 @@ def search(
     fusing = {option: value for option, value in (("alpha", alpha), ("fusion", fusion)) if value is not None}
     if fusing and mode != "hybrid":
         raise click.UsageError(f"--{next(iter(fusing))} applies only to --mode hybrid.")
+    if using is not None and mode == "keyword":
+        raise click.UsageError("--using does not apply to --mode keyword.")
     with existing_collection(db, name) as collection:
         schema = collection.schema
         space = schema.vectors[schema.space(using)] if mode != "keyword" else None

@@ -49,6 +49,11 @@ class Columns(NamedTuple):
         docs = np.flatnonzero(column["codes"] < column["count"])
         return docs, column["codes"][docs]
 
+    def held(self, path: str) -> np.ndarray:
+        """How many values each document has."""
+        docs = [self.filled(column)[0] for column in self.at(path).values()]
+        return np.bincount(np.concatenate([np.empty(0, np.int64), *docs]), minlength=self.doc_count)
+
     def numbers(self, path: str) -> np.ndarray:
         """A number of each document, or NaN."""
         numbers = np.full(self.doc_count, np.nan)

@@ -28,6 +28,7 @@ OPERAND_KINDS = {
 }
 FEW_SPANS = 8  # comparing the codes this many times is quicker than looking each up in a table
 EARTH_RADIUS = 6_371_000  # metres
+COORDINATES = ("latitude", "longitude")
 
 
 class Evaluator:
@@ -107,11 +108,23 @@ class Evaluator:
         return field.holding_at([position for span in spans for position in range(*span)])
 
     def _test_place(self, path: str, latitude: float, longitude: float, metres: float) -> np.ndarray:
-        """By the haversine formula. A document with no place has NaNs, which pass no comparison."""
-        north, east = (np.radians(self._columns.numbers(f"{path}.{part}")) for part in ("latitude", "longitude"))
-        north0, east0 = np.radians([latitude, longitude])
-        haversine = np.sin((north - north0) / 2) ** 2 + np.cos(north) * np.cos(north0) * np.sin((east - east0) / 2) ** 2
-        return to_bitmap(2 * EARTH_RADIUS * np.arcsin(np.sqrt(haversine.clip(0, 1))) <= metres)
+        """A document with no place has NaNs, which pass no comparison."""
+        columns, parts = self._columns, [f"{path}.{part}" for part in COORDINATES]
+        flags = _metres_from(latitude, longitude, np.array(list(map(columns.numbers, parts)))) <= metres
+        # The columns do not say which latitude goes with which longitude, so an object with several is read.
+        several = np.max([columns.held(each) for each in (path, *parts)], axis=0) > 1
+        for doc, data in columns.read(np.flatnonzero(several)):
+            given = ([own.get(part) for part in COORDINATES] for own in values_at(data, path) if isinstance(own, dict))
+            places = [place for place in given if all(type(degrees) in (int, float) for degrees in place)]
+            flags[doc] = (_metres_from(latitude, longitude, np.array(places, float).reshape(-1, 2).T) <= metres).any()
+        return to_bitmap(flags)
+
+
+def _metres_from(latitude: float, longitude: float, places: np.ndarray) -> np.ndarray:
+    """To a row of latitudes and a row of longitudes, by the haversine formula."""
+    (north, east), (north0, east0) = np.radians(places), np.radians([latitude, longitude])
+    haversine = np.sin((north - north0) / 2) ** 2 + np.cos(north) * np.cos(north0) * np.sin((east - east0) / 2) ** 2
+    return 2 * EARTH_RADIUS * np.arcsin(np.sqrt(haversine.clip(0, 1)))  # type: ignore[no-any-return]
 
 
 def _equal(column: Column, value: Any) -> Span:

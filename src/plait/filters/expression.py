@@ -102,12 +102,17 @@ class F:
     @property
     def terms(self) -> "F":
         """The terms that a text field's analyzer made, in place of its value."""
-        return F(self.path, "terms")
+        return self._seen_as("terms")
 
     @property
     def length(self) -> "F":
         """The characters of a string or the items of a list, and 0 for anything else."""
-        return F(self.path, "length")
+        return self._seen_as("length")
+
+    def _seen_as(self, aspect: str) -> "F":
+        if self._aspect != "value":
+            raise InvalidInput(f"{self!r} has no {aspect}")
+        return F(self.path, aspect)
 
     def __eq__(self, value: object) -> Filter:  # type: ignore[override]
         return self.any_of([value])

@@ -1,14 +1,13 @@
 """Order objects by their fields. The columns narrow each segment down, and the objects that remain decide."""
 
 from collections.abc import Sequence
-from datetime import date
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from plait.filters.columns import Columns, values_in
 from plait.schema import DATETIME, Schema
-from plait.values import Object, instant, values_at
+from plait.values import Object, identity, instant, values_at
 
 MISSING, UNRANKED = -1, -2  # the second for lists and long strings, which have no one place in a column
 
@@ -19,11 +18,7 @@ class SortKey(NamedTuple):
 
 
 def _comparable(value: Any) -> tuple[int, Any]:
-    if isinstance(value, str):
-        return 3, value.lower()
-    if isinstance(value, date):
-        return 2, instant(value)
-    return (4, 0) if isinstance(value, dict) else (int(not isinstance(value, bool)), value)
+    return (4, 0) if isinstance(value, dict) else identity(value.lower() if isinstance(value, str) else value)
 
 
 def sort_value(data: Object, path: str, schema: Schema) -> Any:
@@ -46,12 +41,11 @@ def ranks_of(columns: Columns, path: str) -> np.ndarray:
         keys = {k: list(map(_comparable, values_in(k, c, np.arange(c["count"])))) for k, c in ranked.items()}
         order = {key: place for place, key in enumerate(sorted({key for own in keys.values() for key in own}))}
         places = {kind: np.array([order[key] for key in own]) for kind, own in keys.items()}
-    ranks, held = np.full(columns.doc_count, MISSING, np.int32), np.zeros(columns.doc_count, np.int64)
+    ranks = np.full(columns.doc_count, MISSING, np.int32)
     for kind, column in by_kind.items():
         docs, codes = columns.filled(column)
         ranks[docs] = places[kind][codes] if kind in places else UNRANKED
-        held += np.bincount(docs, minlength=columns.doc_count)
-    ranks[held > 1] = UNRANKED
+    ranks[columns.held(path) > 1] = UNRANKED
     return ranks
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from plait import checks
 from plait.errors import InvalidInput, shown
 from plait.filters.expression import Filter
+from plait.schema import MAX_WEIGHT
 from plait.values import MICROSECOND, instant
 
 CURVES = ("exponential", "gauss", "linear")
@@ -23,13 +24,15 @@ class Boost(msgspec.Struct, frozen=True):
     @staticmethod
     def where(condition: Filter, *, weight: float = 1) -> "Boost":
         """Objects that pass a filter."""
-        return Passing(checks.number("weight", weight), condition)
+        if not isinstance(condition, Filter):
+            raise InvalidInput(f'Boost.where takes a filter such as plait.F("year") > 2020, not {shown(condition)}')
+        return Passing(_weight(weight), condition)
 
     @staticmethod
     def high(field: str, *, damping: str = "none", weight: float = 1) -> "Boost":
         """Objects with a large number in the field, compared with the other results."""
         checks.choice("damping", damping, DAMPINGS)
-        return High(checks.number("weight", weight), checks.name("field", field), damping)
+        return High(_weight(weight), checks.name("field", field), damping)
 
     @staticmethod
     def near(
@@ -49,11 +52,16 @@ class Boost(msgspec.Struct, frozen=True):
         )
         if not (reach and checks.number("decay", decay, 0, 1)):
             raise InvalidInput(f"scale and decay must be above 0, not {shown(scale)} and {shown(decay)}")
-        if isinstance(origin, date) != isinstance(scale, timedelta):
-            raise InvalidInput("give a date with a timedelta as its scale, or a number with a number")
+        dated = isinstance(origin, date)
+        if dated != isinstance(scale, timedelta) or (plateau and dated != isinstance(offset, timedelta)):
+            raise InvalidInput("give a date with timedeltas as its scale and offset, or a number with numbers")
         centre = instant(origin) if isinstance(origin, date) else checks.number("origin", origin)
-        shape = centre, reach, plateau, checks.choice("curve", curve, CURVES), decay
-        return Close(checks.number("weight", weight), checks.name("field", field), *shape)
+        shape = centre, reach, plateau, checks.choice("curve", curve, CURVES), float(decay), dated
+        return Close(_weight(weight), checks.name("field", field), *shape)
+
+
+def _weight(given: object) -> float:
+    return checks.number("weight", given, -MAX_WEIGHT, MAX_WEIGHT)
 
 
 class Passing(Boost, frozen=True):
@@ -75,10 +83,12 @@ class Close(Boost, frozen=True):
     offset: float
     curve: str
     decay: float
+    dated: bool  # the numbers are microseconds
 
     def rate(self, numbers: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
-            scales = np.maximum(np.abs(numbers - self.origin) - self.offset, 0) / self.scale
+            # Kept finite, as a linear curve with a decay of 1 multiplies it by zero.
+            scales = ((np.abs(numbers - self.origin) - self.offset) / self.scale).clip(0, 1e300)
             if self.curve == "linear":
                 return np.maximum(1 - (1 - self.decay) * scales, 0)  # type: ignore[no-any-return]
             return self.decay ** (scales**2 if self.curve == "gauss" else scales)  # type: ignore[no-any-return]
@@ -86,6 +96,7 @@ class Close(Boost, frozen=True):
 
 def spread(values: np.ndarray) -> np.ndarray:
     """Scaled so that the least is 0 and the greatest 1. If all are equal, all are 1."""
-    if len(values) and (span := np.ptp(values)) > 0:
-        return (values - values.min()) / span  # type: ignore[no-any-return]
+    halves = values / 2  # the range of the values themselves may overflow
+    if len(values) and (span := np.ptp(halves)) > 0:
+        return (halves - halves.min()) / span  # type: ignore[no-any-return]
     return np.ones(len(values))

@@ -8,7 +8,7 @@ from plait.filters.binding import kind_at
 from plait.search.pages import DEPTHS, Found
 from plait.search.request import Page
 from plait.storage.reader import Reader
-from plait.values import values_at
+from plait.values import identity, instant, values_at
 
 
 def grouped_page(reader: Reader, page: Page, best: Callable[[int], Found]) -> Found:
@@ -17,20 +17,20 @@ def grouped_page(reader: Reader, page: Page, best: Callable[[int], Found]) -> Fo
     A group is filled from the tier in which it first appears, so that it is the same on any page.
     """
     path, end = str(page.group_by), page.offset + page.limit
-    kind_at(path, reader.snapshot.schema)
+    key_of = instant if kind_at(path, reader.snapshot.schema) == "datetime" else identity
     groups: dict[Any, Found] = {}
     seen = 0
     for depth in DEPTHS:
         closed, (hits, addresses) = set(groups), best(depth)
         objects = reader.objects(reader.rows_at(addresses[seen:]))
         for hit, address, data in zip(hits[seen:], addresses[seen:], objects, strict=True):
-            values = [value for value in values_at(data, path) if not isinstance(value, dict)]
-            for value in dict.fromkeys(values) or [None]:
-                members, places = groups.setdefault(key := (address,) if value is None else value, ([], []))
+            values: dict[Any, Any] = {key_of(v): v for v in values_at(data, path) if not isinstance(v, dict)}
+            for key, value in (values or {(address,): None}).items():
+                members, places = groups.setdefault(key, ([], []))
                 if len(members) < page.group_size and key not in closed:
                     members.append(copy(hit))
                     places.append(address)
-                    members[-1].group = value
+                    members[-1].group = value if len(members) == 1 else members[0].group
         if (seen := len(hits)) < depth or len(groups) >= end:
             break
     shown = list(groups.values())[page.offset : end]

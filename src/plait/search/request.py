@@ -9,12 +9,14 @@ from plait import checks
 from plait.errors import InvalidInput, shown
 from plait.filters.expression import Filter
 from plait.limits import MAX_RESULTS, MAX_SPACES
-from plait.search.boosts import Boost
+from plait.schema import MAX_WEIGHT
+from plait.search.boosts import Boost, Close, High, Passing
 from plait.search.fusion import FUSIONS
 
 ALGORITHMS = ("exhaustive", "wand", "blockmax-wand", "maxscore", "auto")
 OPERATORS = ("or", "and", "and-cross")
 COMBINATIONS = ("minimum", "sum", "average", "relative")
+BOOST_WEIGHT, NO_DIVERSITY, RERANK_DEPTH = 0.5, 0.0, 100
 
 Names = Any  # a field's name, or several
 
@@ -68,14 +70,13 @@ def targets(query: object, using: object) -> list[Target]:
     """`query` may be a dict by space. `using` names a space, lists several, or gives each a weight."""
     if using is None and not isinstance(query, dict):
         return [Target(query)]
-    names = checks.names("using", list(using) if isinstance(using, Mapping) else using or list(query))  # type: ignore[call-overload]
+    named = query if using is None else using
+    names = checks.names("using", list(named) if isinstance(named, Mapping) else named)
     if isinstance(query, dict) and set(query) != set(names):
         raise InvalidInput(f"there are vectors for {shown(list(query))}, but using names {shown(list(names))}")
-    weights = using if isinstance(using, Mapping) else {}
-    return [
-        Target(query[name] if isinstance(query, dict) else query, name, checks.number("a weight", weights.get(name, 1)))
-        for name in names
-    ]
+    given = using if isinstance(using, Mapping) else {}
+    weights = {name: checks.number(f"the weight of {shown(name)}", given.get(name, 1), 0, MAX_WEIGHT) for name in names}
+    return [Target(query[name] if isinstance(query, dict) else query, name, weights[name]) for name in weights]
 
 
 class PageOptions(TypedDict, total=False):
@@ -110,9 +111,9 @@ class Page(msgspec.Struct):
     group_by: str | None = None
     group_size: int = 1
     boost: Any = None
-    boost_weight: float = 0.5
-    diversity: float = 0
-    rerank_depth: int = 100
+    boost_weight: float = BOOST_WEIGHT
+    diversity: float = NO_DIVERSITY
+    rerank_depth: int = RERANK_DEPTH
 
     def __post_init__(self) -> None:
         if not (type(self.limit) is type(self.offset) is int and self.limit >= 0 <= self.offset):
@@ -133,18 +134,22 @@ class Page(msgspec.Struct):
             self.sort = checks.names("sort", self.sort)
         if self.group_by is not None:
             checks.name("field", self.group_by)
+        if type(self.group_size) is not int or self.group_size < 1:
             self.group_size = checks.whole_number("group_size", self.group_size, 1)
-        if self.reranks:
+        # Most searches leave these alone, and the checks would be a noticeable part of a quick one.
+        usual = self.boost is None and self.boost_weight is BOOST_WEIGHT and self.diversity is NO_DIVERSITY
+        if not (usual and self.rerank_depth is RERANK_DEPTH):
             self._check_reranking()
 
     @property
     def reranks(self) -> bool:
-        return self.boost is not None or self.diversity != 0
+        return bool(self.boost) or self.diversity != 0
 
     def _check_reranking(self) -> None:
-        self.boost = tuple(self.boost) if checks.is_several(self.boost) else (self.boost,) if self.boost else ()
-        if not all(isinstance(boost, Boost) for boost in self.boost):
-            raise InvalidInput(f"boost takes plait.Boost.where(...), .near(...) or .high(...), not {shown(self.boost)}")
+        given = () if self.boost is None else self.boost
+        self.boost = tuple(given) if checks.is_several(given) else (given,)
+        if not all(isinstance(boost, Passing | High | Close) for boost in self.boost):
+            raise InvalidInput(f"boost takes plait.Boost.where(...), .near(...) or .high(...), not {shown(given)}")
         self.boost_weight = checks.number("boost_weight", self.boost_weight, 0, 1)
         self.diversity = checks.number("diversity", self.diversity, 0, 1)
         self.rerank_depth = min(checks.whole_number("rerank_depth", self.rerank_depth, 1), MAX_RESULTS)

@@ -1,6 +1,8 @@
 """Put the first results in a new order: by boosts, then for diversity."""
 
 import math
+from datetime import date
+from typing import Any
 
 import numpy as np
 
@@ -24,10 +26,11 @@ def reranked(reader: Reader, page: Page, found: Found, space: str | None) -> Fou
         total = sum(abs(boost.weight) for boost in page.boost) or 1
         lift = sum(boost.weight / total * _rate(reader, boost, where) for boost in page.boost)
         scores = spread((1 - page.boost_weight) * spread(scores) + page.boost_weight * lift)
-        order.sort(key=lambda at: (-scores[at], top[at].id))
+        order.sort(key=lambda at: (-scores[at], at if page.sort else top[at].id))
         _rescore(hits, scores.tolist())
     if page.diversity:
-        space = reader.snapshot.schema.space(space)
+        if space is None and (space := reader.snapshot.schema.default_space) is None:
+            raise InvalidInput("diversity compares vectors, and there are several; choose with search(..., using=)")
         vectors = [own.get(space) for own in reader.vectors(reader.rows_at([where[at] for at in order]))]
         wanted = len(order) if page.group_by else page.offset + page.limit
         order = [order[at] for at in _diverse(spread(scores[order]), vectors, page.diversity, wanted)]
@@ -53,17 +56,21 @@ def _rate(reader: Reader, boost: Boost, addresses: list[int]) -> np.ndarray:
     assert isinstance(boost, High | Close)
     if (kind := kind_at(boost.field, reader.snapshot.schema)) not in ("int", "number", "datetime", None):
         raise InvalidInput(f"field {boost.field!r} holds {kind} values, and a boost needs numbers or dates")
+    dated = boost.dated if isinstance(boost, Close) else None
+    if kind and dated not in (None, kind == "datetime"):
+        raise InvalidInput(f"field {boost.field!r} holds {kind} values, so the origin of its boost must be one too")
     firsts = (next(values_at(data, boost.field), None) for data in reader.objects(reader.rows_at(addresses)))
-    numbers = np.array([_as_number(value, kind == "datetime") for value in firsts], float)
+    numbers = np.array([_as_number(value, kind, dated) for value in firsts], float)
     rates, known = np.zeros(len(numbers)), ~np.isnan(numbers)
     rates[known] = boost.rate(numbers[known])
     return rates
 
 
-def _as_number(value: object, is_date: bool) -> float:
-    if hasattr(value, "isoformat") or (is_date and isinstance(value, str)):
-        return instant(value)  # type: ignore[arg-type]
-    return value if isinstance(value, int | float) else math.nan
+def _as_number(value: Any, kind: str | None, dated: bool | None) -> float:
+    """NaN unless it is a date or a number, as `dated` asks. A nested path may hold anything."""
+    if isinstance(value, date) or (kind == "datetime" and value is not None):
+        return math.nan if dated is False else instant(value)
+    return value if type(value) in (int, float) and not dated else math.nan
 
 
 def _diverse(relevance: np.ndarray, vectors: list[np.ndarray | None], diversity: float, wanted: int) -> list[int]:

@@ -1,7 +1,7 @@
 """Count objects and their values, from the columns."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -11,13 +11,14 @@ from plait.filters.binding import kind_at
 from plait.filters.columns import Entries
 from plait.native.memory import References
 from plait.storage.reader import Reader
+from plait.values import identity
 
 
 class Tally(msgspec.Struct):
     """Some objects, and how often each value occurs in each of their fields."""
 
-    count: int = 0
-    values: dict[str, Counter[Any]] = msgspec.field(default_factory=lambda: defaultdict(Counter))
+    count: int
+    values: dict[str, Counter[Any]]
     group: Any = None
 
 
@@ -25,37 +26,40 @@ def _entries(reader: Reader, allowed: References, path: str, number: int) -> Ite
     return reader.columns(reader.snapshot.segments[number]).entries(path, allowed.items[number])
 
 
-def _once_each(entries: Entries) -> Entries:
-    """With no document holding a value twice, in the order of the documents."""
-    width = max(len(entries.values), 1)
-    docs, codes = np.divmod(np.unique(entries.docs.astype(np.int64) * width + entries.codes), width)
-    return Entries(docs, codes, entries.values)
+def _once_each(kinds: Iterable[Entries]) -> Entries:
+    """As one, in the order of the documents, with none holding a value twice: 1 and 1.0 are in different kinds."""
+    known: dict[Any, tuple[int, Any]] = {}
+    pairs = [np.empty(0, np.int64)]
+    for docs, codes, values in kinds:
+        shared = np.array([known.setdefault(identity(value), (len(known), value))[0] for value in values], np.int64)
+        pairs.append(docs.astype(np.int64) << 32 | shared[codes])
+    docs, codes = np.divmod(np.unique(np.concatenate(pairs)), 1 << 32)
+    return Entries(docs, codes, [value for _, value in known.values()])
 
 
-def _counted(entries: Entries) -> dict[Any, int]:
-    return dict(zip(entries.values, np.bincount(entries.codes).tolist(), strict=True))
+def _counted(entries: Entries) -> Iterator[tuple[Any, int]]:
+    return zip(entries.values, np.bincount(entries.codes).tolist(), strict=True)
 
 
-def tally(reader: Reader, allowed: References, paths: Sequence[str], repeats: bool = True) -> Tally:
-    """Without `repeats`, a value counts once for each object that has it."""
+def tally(reader: Reader, allowed: References, paths: Sequence[str]) -> Tally:
     found = Tally(reader.count(allowed), {path: Counter() for path in paths})
     for path, counter in found.values.items():
         kind_at(path, reader.snapshot.schema)
         for number in range(len(allowed.items)):
             for entries in _entries(reader, allowed, path, number):
-                counter.update(_counted(entries if repeats else _once_each(entries)))
+                counter.update(dict(_counted(entries)))
     return found
 
 
-def _pairs(groups: Entries, members: Entries) -> Iterator[tuple[Any, Any, int]]:
-    """Each group's value beside each value that its documents hold, and how often."""
+def _pairs(groups: Entries, members: Entries) -> Iterator[tuple[int, Any, int]]:
+    """Each group's code beside each value that its documents hold, and how often."""
     starts = np.searchsorted(groups.docs, members.docs)
     sizes = np.searchsorted(groups.docs, members.docs, "right") - starts
     joined = np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
     width = len(members.values)
     pairs, counts = np.unique(groups.codes[joined] * width + np.repeat(members.codes, sizes), return_counts=True)
     for pair, count in zip(pairs.tolist(), counts.tolist(), strict=True):
-        yield groups.values[pair // width], members.values[pair % width], count
+        yield pair // width, members.values[pair % width], count
 
 
 def tally_by(reader: Reader, allowed: References, paths: Sequence[str], by: str) -> list[Tally]:
@@ -65,10 +69,13 @@ def tally_by(reader: Reader, allowed: References, paths: Sequence[str], by: str)
     found: dict[Any, Tally] = {}
     for number in range(len(allowed.items)):
         members = [(path, own) for path in dict.fromkeys(paths) for own in _entries(reader, allowed, path, number)]
-        for groups in map(_once_each, _entries(reader, allowed, by, number)):
-            for value, count in _counted(groups).items():
-                found.setdefault(value, Tally(group=value)).count += count
-            for path, own in members:
-                for group, value, count in _pairs(groups, own):
-                    found[group].values[path][value] += count
-    return sorted(found.values(), key=lambda each: (-each.count, type(each.group) is str, str(each.group)))
+        groups, tallies = _once_each(_entries(reader, allowed, by, number)), list[Tally]()
+        for value, count in _counted(groups):
+            if (key := identity(value)) not in found:
+                found[key] = Tally(0, {path: Counter() for path in paths}, value)
+            tallies.append(found[key])
+            found[key].count += count
+        for path, own in members:
+            for code, value, count in _pairs(groups, own):
+                tallies[code].values[path][value] += count
+    return [found[key] for key in sorted(found, key=lambda key: (-found[key].count, key))]

@@ -4,13 +4,13 @@ from typing import Any
 
 import msgspec
 
-from plait.schema import Text, kind_of
+from plait.schema import UNNAMED, Text, kind_of
 from plait.storage.container import size_of
 from plait.storage.snapshot import Snapshot
 
 
 def describe(snapshot: Snapshot) -> dict[str, Any]:
-    """The vectors' settings at the top are those of the first space."""
+    """The vectors' settings at the top are those of the unnamed space, or else the first."""
     schema, segments = snapshot.schema, [live.segment for live in snapshot.segments]
     spaces = {
         name: {
@@ -29,7 +29,8 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
     return {
         "objects": snapshot.count,
         "fields": fields,
-        **next(iter(spaces.values())),
+        **(spaces.get(UNNAMED) or next(iter(spaces.values()))),
+        "has_unnamed_vector": UNNAMED in spaces,
         "named_vectors": {name: facts for name, facts in spaces.items() if name},
         "scoring": schema.scoring,
         "k1": schema.k1,

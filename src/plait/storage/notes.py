@@ -6,9 +6,17 @@ from typing import Any
 import msgspec
 
 from plait import checks
+from plait.errors import InvalidInput, shown
 from plait.storage import tables
 from plait.storage.connections import Pool
 from plait.storage.objects import to_json
+
+
+def _encoded(value: object) -> bytes:
+    """The encoder would turn NaN into null, and dates, bytes and number keys into text, in silence."""
+    if msgspec.json.decode(stored := to_json(value)) != value:
+        raise InvalidInput(f"notes must be JSON, and {shown(value)} would not come back as it is")
+    return stored
 
 
 class Notes:
@@ -24,7 +32,9 @@ class Notes:
 
     def update(self, notes: Mapping[str, Any]) -> None:
         """Set them all in one commit. None deletes a note."""
-        stored = {checks.text("a note's key", k): None if v is None else to_json(v) for k, v in notes.items()}
+        if not isinstance(notes, Mapping):
+            raise InvalidInput(f"notes must be a dict from keys to values, not {shown(notes)}")
+        stored = {checks.text("a note's key", k): None if v is None else _encoded(v) for k, v in notes.items()}
         with self._pool.writing() as connection:
             tables.put_notes(connection, stored)
 

@@ -29,10 +29,18 @@ class OnnxEmbedder:
             self._session = onnxruntime.InferenceSession(files.network, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors have no common base
             raise ModelError(f"cannot load the model in {files.tokenizer.parent}: {error}") from error
+        self._overhead = len(self._tokenizer.encode("").ids)
+        self.room = files.max_tokens - self._overhead - 1  # so that `count` can tell a text that was cut short
         self._inputs = {node.name for node in self._session.get_inputs()}
         # Dynamic quantisation scales a whole batch together, so a text's vector would depend on its neighbours.
         with files.network.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as graph:
             self._batch_tokens = 0 if graph.find(b"DynamicQuantize") >= 0 else BATCH_TOKENS
+
+    def count(self, text: str) -> int:
+        """Its tokens, or anything above `room` if it has more than that."""
+        if len(text) > CHARACTERS_PER_TOKEN * self.room:
+            return self.room + 1
+        return len(self._tokenizer.encode(text).ids) - self._overhead
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """A unit vector for each text, from as much of its beginning as the model reads."""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from plait.limits import MAX_RESULTS
 from plait.native.memory import References
 from plait.native.topk import Ranking, ids_at
 from plait.search.request import Near
@@ -9,28 +10,41 @@ from plait.search.vector_side import VectorSide, floor_for
 from plait.storage.snapshot import Snapshot
 
 RELATIVE_DEPTH = 100
+DEEPENING = 4
 
 
 class SeveralVectors:
     """Each target is searched, and the objects that any of them finds are measured against all."""
 
-    exact, score_offset = False, 0.0  # a deeper search can find a better sum, so pages come in tiers
+    score_offset = 0.0
 
     def __init__(self, snapshot: Snapshot, near: Near, allowed: References) -> None:
         self._sides = [VectorSide(snapshot, target, near.exact, None, allowed) for target in near.targets]
         self._weights, self._combine = np.array([[target.weight] for target in near.targets]), near.combine
+        self.exact = all(side.exact for side in self._sides) and all(target.weight >= 0 for target in near.targets)
         self.floor, self._ids = floor_for(near.max_distance), snapshot.ids
         self._scale: tuple[np.ndarray, np.ndarray] | None = None
 
     def best(self, depth: int) -> Ranking:
-        addresses = self._candidates(depth)
-        scores = self.scores(addresses)
-        order = np.lexsort((np.array(ids_at(self._ids, addresses), object), -scores))
-        order = order[scores[order] >= self.floor][:depth]  # NaN, for a missing vector, reaches no floor
-        return Ranking(scores[order], addresses[order])
+        """Fagin's threshold algorithm: an object that no target has found scores no more than their last finds."""
+        reach = depth
+        while True:
+            addresses, lasts = self._candidates(reach)
+            scores = self.scores(addresses)
+            order = np.lexsort((np.array(ids_at(self._ids, addresses), object), -scores))
+            kept = order[scores[order] >= self.floor][:depth]  # NaN, for a missing vector, reaches no floor
+            if not depth or not (bound := self._combined(lasts).item()) >= self.floor:
+                break
+            full = len(kept) == depth
+            if (full and scores[kept[-1]] > bound) if self.exact else (full or reach >= MAX_RESULTS):
+                break
+            reach *= DEEPENING
+        return Ranking(scores[kept], addresses[kept])
 
     def scores(self, addresses: np.ndarray) -> np.ndarray:
-        each = self._each(addresses)
+        return self._combined(self._each(addresses))
+
+    def _combined(self, each: np.ndarray) -> np.ndarray:
         if self._combine == "relative":
             best, span = self._scale = self._scale or self._measure_scale()
             each = (each - best) / span
@@ -39,15 +53,21 @@ class SeveralVectors:
             return np.fmax.reduce(weighted, axis=0)  # type: ignore[no-any-return]
         return weighted.sum(axis=0) / (len(each) if self._combine == "average" else 1)  # type: ignore[no-any-return]
 
-    def _candidates(self, depth: int) -> np.ndarray:
-        return np.unique(np.concatenate([side.best(depth).addresses.copy() for side in self._sides]))
+    def _candidates(self, depth: int) -> tuple[np.ndarray, np.ndarray]:
+        """Their addresses, and each target's last score, or NaN where it has no more to find."""
+        found, lasts = np.empty(0, np.int64), []
+        for side in self._sides:
+            scores, addresses = side.best(depth)
+            found = np.union1d(found, addresses)
+            lasts.append([scores[-1] if 0 < len(scores) == depth else np.nan])
+        return found, np.array(lasts)
 
     def _each(self, addresses: np.ndarray) -> np.ndarray:
         return np.array([side.scores(addresses) for side in self._sides])
 
     def _measure_scale(self) -> tuple[np.ndarray, np.ndarray]:
         """Each target's best score and range, over a fixed depth so that every page agrees."""
-        each = self._each(self._candidates(RELATIVE_DEPTH))
+        each = self._each(self._candidates(RELATIVE_DEPTH)[0])
         each = each[:, ~np.isnan(each).any(axis=0)]
         each = each if each.size else np.zeros((len(self._sides), 1))
         span = np.ptp(each, axis=1, keepdims=True)

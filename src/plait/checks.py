@@ -17,6 +17,8 @@ def choice(option: str, value: object, choices: Collection[str]) -> str:
 
 
 def number(option: str, value: object, least: float = -math.inf, most: float = math.inf) -> float:
+    if type(value) is float and least <= value <= most and abs(value) < 1e308:  # the tests below take a microsecond
+        return value
     if isinstance(value, Real) and not isinstance(value, bool):
         with suppress(OverflowError):  # an int beyond any float
             if least <= (real := float(value)) <= most and abs(real) < 1e308:

@@ -17,7 +17,6 @@ from plait.native.jit import kernel
 from plait.native.memory import Int32s, Int64s, Struct, padded
 from plait.values import leaves
 
-MAX_DOCS = 2 ** (31 - FIELD_BITS)
 LONGEST_REMEMBERED, PIECES_REMEMBERED = 16, 2**15
 
 

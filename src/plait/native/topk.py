@@ -15,6 +15,7 @@ from plait.native.simd import greater, prefetch
 
 DOC_BITS = 32  # an address is a segment's position in the snapshot, above a document's number in it
 DOC_MASK = 2**DOC_BITS - 1
+MAX_DOCS = 2**21  # in a segment: the index builder keeps a document and a field in 31 bits
 USUAL_ID_BYTES = 40  # room for a UUID
 
 

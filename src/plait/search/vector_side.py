@@ -46,7 +46,7 @@ class VectorSide:
     def best(self, depth: int) -> Ranking:
         if self._vector is None or not depth:
             return NOTHING
-        held = kernels.scratch(len(self._vector), depth)
+        held = kernels.scratch(len(self._vector), depth, self._model.given["vector_count"])
         found, damaged = kernels.find_nearest(
             held.work, self._model, self._vector, self._allowed, depth, self.floor, self.exact
         )
@@ -57,7 +57,7 @@ class VectorSide:
         """Of any documents, with NaN for those that have no vector."""
         scores = np.full(len(addresses), np.nan)
         if self._vector is not None:
-            work = kernels.scratch(len(self._vector), 1).work
+            work = kernels.scratch(len(self._vector), 1, 0).work
             self._require_sound(
                 kernels.score_addresses(work, self._model, self._vector, addresses, scores, len(scores))
             )

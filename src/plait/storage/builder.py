@@ -12,7 +12,8 @@ import numpy as np
 from plait.analysis import analyzer_of
 from plait.analysis.analyzer import Analyzer
 from plait.filters.builder import ColumnsBuilder, id_column
-from plait.keyword.builder import MAX_DOCS, KeywordBuilder
+from plait.keyword.builder import KeywordBuilder
+from plait.native.topk import MAX_DOCS
 from plait.schema import Field, Schema, Text
 from plait.storage.container import ALIGNMENT, Tree
 from plait.storage.objects import Stack

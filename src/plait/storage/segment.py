@@ -74,9 +74,12 @@ class Segment:
         structs = {}
         for name, data in self.vectors.items():
             part = self.index["vector"][name]
-            lists = part["lists"] and vector.Lists(**{**part["lists"], "space": vector.Space(**part["lists"]["space"])})
+            lists = part["lists"] and vector.lists_struct(part["lists"])
             fields = {**part, "lists": lists or 0, "matrix": data.matrix, "checksums": data.checksums}
-            structs[name] = vector.Vectors(**fields, count=len(data.rows), doc_count=self.doc_count)
+            count = len(data.rows)
+            structs[name] = vector.Vectors(
+                **fields, count=count, has_pieces=count > part["holders"], doc_count=self.doc_count
+            )
         return structs
 
     def ids_of(self, docs: np.ndarray | slice) -> list[str]:
@@ -108,7 +111,7 @@ class LiveSegment:
         self.segment = segment
         self.live: np.ndarray | None = None  # a bitmap, once anything is deleted
         self.deleted_count = 0
-        self.vector_counts = {name: len(data.rows) for name, data in segment.vectors.items()}
+        self.vector_counts = {name: part["holders"] for name, part in segment.index["vector"].items()}
         self.row_sum = int(segment.rows.sum()) + segment.doc_count * segment.span.first_row
         self.lengths = {name: (field["total"], field["filled"]) for name, field in segment.fields.items()}
         self.keyword_struct = self._keyword_struct()

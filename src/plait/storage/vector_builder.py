@@ -24,7 +24,7 @@ class SpaceBuilder:
 
     @property
     def memory(self) -> int:
-        return self.count * (self._width // 2 + 100)
+        return self.count * (3 * self._width // 2 + 150)
 
     def add(self, first_doc: int, stack: Stack) -> None:
         self.file.write(stack.matrix.data)
@@ -37,10 +37,11 @@ class SpaceBuilder:
         arrived = np.frombuffer(self._docs, np.int64)
         checksums, lengths = map(np.concatenate, zip(*self._described, strict=True))
         docs, numbers = renumbered[arrived], np.full(len(renumbered), -1, np.int32)
-        numbers[docs] = np.arange(len(docs))
+        firsts = np.flatnonzero(np.diff(arrived, prepend=-1))
+        numbers[docs[firsts]] = firsts
         indexed = len(docs) >= SMALLEST_INDEXED and self._metric in ESTIMABLE
         lists = build_lists(self._read, lengths, docs, self._metric) if indexed else None
-        index = {"docs": docs, "numbers": numbers, "lengths": lengths, "lists": lists}
+        index = {"docs": docs, "numbers": numbers, "lengths": lengths, "lists": lists, "holders": len(firsts)}
         return index, {"width": self._width, "rows": rows[arrived], "checksums": checksums}
 
     def _read(self, which: np.ndarray | slice) -> np.ndarray:

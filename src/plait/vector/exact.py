@@ -124,6 +124,17 @@ def score_of(work: Work, vectors: Vectors, number: int) -> float:
 
 
 @inner
+def score_object(work: Work, vectors: Vectors, first: int) -> float:
+    """That of its best vector."""
+    best, number = -np.inf, first
+    while number == first or (
+        vectors.has_pieces and number < vectors.count and vectors.docs[number] == vectors.docs[first]
+    ):
+        best, number = greater(best, score_of(work, vectors, number)), number + 1
+    return best
+
+
+@inner
 def request(work: Work, vectors: Vectors, number: int) -> None:
     for i in range(0, lesser(work.width, 1024), LANES):
         prefetch(vectors.matrix + number * work.width + i)
@@ -134,21 +145,22 @@ def request(work: Work, vectors: Vectors, number: int) -> None:
 
 @inner
 def measure_batch(work: Work, vectors: Vectors, count: int) -> None:
-    """Offer the vectors in `work.batch` at their exact scores."""
+    """Offer the objects whose first vectors are in `work.batch`, at their exact scores."""
     for i in range(-LOOK_AHEAD, count):
         if i + LOOK_AHEAD < count:
             request(work, vectors, work.batch[i + LOOK_AHEAD])
         if i >= 0:
-            score = score_of(work, vectors, work.batch[i])
-            work.entered += score > work.top.floor
-            offer(work.top, score, work.first_address + vectors.docs[work.batch[i]])
+            offer(
+                work.top, score_object(work, vectors, work.batch[i]), work.first_address + vectors.docs[work.batch[i]]
+            )
 
 
 @inner
 def measure_all(work: Work, vectors: Vectors, allowed: Bits) -> None:
     if not allowed:
         for number in range(vectors.count):
-            offer(work.top, score_of(work, vectors, number), work.first_address + vectors.docs[number])
+            if number == 0 or vectors.docs[number] != vectors.docs[number - 1]:
+                offer(work.top, score_object(work, vectors, number), work.first_address + vectors.docs[number])
         return
     count = 0
     for at in range((vectors.doc_count + 63) >> 6):

@@ -8,13 +8,14 @@ from plait.native.bits import count_range
 from plait.native.jit import inner, kernel
 from plait.native.memory import Bits, Doubles, Floats, Int64s, Ptr
 from plait.native.simd import LANES
-from plait.native.topk import DOC_BITS, DOC_MASK, Collector, finish, start
+from plait.native.topk import DOC_BITS, DOC_MASK, MAX_DOCS, Collector, finish, start
 from plait.vector.approximate import search_lists
-from plait.vector.exact import BATCH, measure_all, request, score_of, widen
+from plait.vector.exact import BATCH, measure_all, request, score_object, widen
 from plait.vector.space import GROUP
-from plait.vector.structs import Model, Vectors, Work
+from plait.vector.structs import Model, Shortlist, Vectors, Work
 
 MAX_LISTS = 8192
+FOR_EACH_LIST = ("products", "promise", "distances", "roundings", "lifts")
 SCAN_COST = 128  # one exact distance takes about as long as scanning this many codes
 
 
@@ -65,30 +66,38 @@ def score_addresses(work: Work, model: Model, query: Floats, addresses: Int64s, 
     for i in range(count):
         vectors, number = vector_at(model, addresses[i])
         work.first_address = addresses[i] & ~DOC_MASK
-        scores[i] = score_of(work, vectors, number) if number >= 0 else np.nan
+        scores[i] = score_object(work, vectors, number) if number >= 0 else np.nan
     return work.damaged
 
 
 class Scratch:
-    def __init__(self, width: int, depth: int) -> None:
-        self.width, self.collector = width, Collector(depth)
+    def __init__(self, width: int, depth: int, vectors: int) -> None:
+        self.room, self.collector, blocks = (width, depth, vectors), Collector(depth), vectors // LANES + MAX_LISTS
         self.work = Work(
             top=self.collector.top,
             query=np.empty(width),
             planes=np.empty(width // 8 + GROUP, np.int32),
             **{name: np.empty(width + GROUP, np.float32) for name in ("turned", "spare")},
-            **{name: np.empty(MAX_LISTS + LANES, np.float32) for name in ("products", "promise")},
-            **{name: np.empty(BATCH + LANES, np.int32) for name in ("batch", "candidates")},
-            hopes=np.empty(BATCH + LANES, np.float32),
+            **{name: np.empty(MAX_LISTS + LANES, np.float32) for name in FOR_EACH_LIST},
+            batch=np.empty(2 * BATCH + LANES, np.int32),
+            blocks=_shortlist(blocks + LANES),
+            chosen=np.empty(blocks + 1, np.int32),
+            **{name: _shortlist(2 * BATCH + LANES) for name in ("rough", "fine")},
+            heap=np.empty(depth + 1),
+            measured=np.empty(MAX_DOCS // 64, np.int64),
         )
+
+
+def _shortlist(room: int) -> Shortlist:
+    return Shortlist(hopes=np.empty(room, np.float32), slots=np.empty(room, np.int32))
 
 
 _local = threading.local()
 
 
-def scratch(width: int, depth: int) -> Scratch:
+def scratch(width: int, depth: int, vectors: int) -> Scratch:
     """This thread's scratch, with at least this much room."""
     held: Scratch | None = getattr(_local, "held", None)
-    if held is None or width > held.width or depth > held.collector.depth:
-        held = _local.held = Scratch(max(width, held.width if held else 0), depth)
+    if held is None or width > held.room[0] or depth > held.room[1] or vectors > held.room[2]:
+        held = _local.held = Scratch(*map(max, held.room if held else (0, 0, 0), (width, depth, 2 * vectors)))
     return held

@@ -1,11 +1,14 @@
 """What the vector kernels see."""
 
-from plait.native.memory import Doubles, Floats, Int8s, Int32s, Int64s, Ptr, Struct
+from typing import Any
+
+from plait.native.memory import Bits, Bytes, Doubles, Floats, Int8s, Int32s, Int64s, Ptr, Struct, UInt16s
 from plait.native.topk import Ids, TopK
 
 COSINE, DOT, L2, MANHATTAN, HAMMING = range(5)
 METRICS = {"cosine": COSINE, "dot": DOT, "l2-squared": L2, "manhattan": MANHATTAN, "hamming": HAMMING}
 ESTIMABLE = (COSINE, DOT, L2)  # the others are always searched exactly
+FINE_FACTORS = 3
 
 
 class Space(Struct):
@@ -20,8 +23,17 @@ class Space(Struct):
     signs: Floats
 
 
+class Blocks(Struct):
+    """Rough codes, LANES at a time. A *slot* is a block's number and a lane."""
+
+    first: Int32s  # block of each list
+    lists: UInt16s  # of each block
+    signs: Int32s  # [block][32 dimensions][lane]
+    factors: Floats  # [block][gain, shift][lane]
+
+
 class Lists(Struct):
-    """Vectors grouped around centroids, in blocks of LANES, each as one sign bit a dimension."""
+    """Vectors grouped around centroids, and within each list in blocks of like ones."""
 
     space: Space
     count: int
@@ -32,11 +44,18 @@ class Lists(Struct):
     radii: Floats  # root mean square, from the centroid
     strays: Int32s  # vectors too far out to be estimated, which are always measured
     stray_count: int
-    first_blocks: Int32s
-    codes: Int32s  # [block][32 dimensions][lane]
-    factors: Floats  # [block][gain, shift][lane]
-    members: Int32s  # [block][lane]: a vector's number
+    heads: Blocks  # of the blocks' means
+    block_radii: Floats  # root mean square, from the mean
+    blocks: Blocks
+    fine_codes: Bytes  # [slot][dimension]: the first half in the low four bits, and the second in the high
+    fine_factors: Floats  # [slot][gain, shift, error]
+    members: Int32s  # [slot]: a vector's number
     member_docs: Int32s
+
+
+def lists_struct(built: dict[str, Any]) -> Lists:
+    inner = {"space": Space(**built["space"]), "heads": Blocks(**built["heads"]), "blocks": Blocks(**built["blocks"])}
+    return Lists(**built | inner)
 
 
 class Vectors(Struct):
@@ -48,7 +67,8 @@ class Vectors(Struct):
     checksums: Int64s
     lengths: Doubles
     docs: Int32s  # of each vector
-    numbers: Int32s  # of each document's vector, or -1
+    numbers: Int32s  # of each document's first vector, or -1
+    has_pieces: bool  # some document has several, one after another
     lists: Lists  # null in a small segment
 
 
@@ -59,6 +79,12 @@ class Model(Struct):
     vector_count: int
     width: int
     metric: int
+
+
+class Shortlist(Struct):
+    hopes: Floats
+    slots: Int32s
+    count: int
 
 
 class Work(Struct):
@@ -72,18 +98,26 @@ class Work(Struct):
     first_address: int
     damaged: int  # the address of a document whose vector failed its checksum, or -1
     batch: Int32s  # vectors to be measured
-    entered: int  # how many of those measured have beaten the floor
     # For an approximate search:
     turned: Floats  # the query in the index's space
     spare: Floats
-    planes: Int32s  # and again in four bits a dimension: [32 dimensions][bit]
+    planes: Int32s  # and again in three bits a dimension: [32 dimensions][bit]
     step: float
-    level_sum: int
+    slicing_error: float  # squared
     square: float
+    turned_sum: float
     to_estimate: float  # an exact score times this, plus the offset, is comparable with estimates
     offset: float
     products: Floats  # of the query and each centroid
     promise: Floats  # of each list
-    hopes: Floats  # the candidates' optimistic estimates
-    candidates: Int32s
-    count: int
+    distances: Floats  # from the query to the centroid of each list that is open
+    roundings: Floats
+    lifts: Floats  # which turn a list's rough estimates into hopes
+    blocks: Shortlist  # of the lists that are open
+    chosen: Int32s  # lists being opened, or blocks being scanned
+    rough: Shortlist
+    fine: Shortlist
+    heap: Doubles  # the k best cautious estimates
+    floor: float  # and the least of them
+    entered: int  # how many have beaten it
+    measured: Bits  # by document

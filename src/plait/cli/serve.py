@@ -96,4 +96,4 @@ def import_weaviate(url: str, grpc_port: int | None, grpc_host: str | None, db: 
     with connected(url, grpc_host, grpc_port, os.environ.get("WEAVIATE_API_KEY")) as client, plait.open(db) as database:
         failures = Importer(client, database, note, **options).run()
     if failures:
-        raise plait.InvalidInput(f"{counted(failures, 'class or object')} could not be copied; all the rest was")
+        raise plait.InvalidInput(f"{counted(failures, 'item')} could not be copied; all the rest was")

@@ -29,6 +29,7 @@ class Incoming(msgspec.Struct):
     id: str | None
     properties: Object
     vectors: dict[str, Any]  # "" names the class's only or unnamed vector
+    times: tuple[int, int] | None = None  # of its creation and last update, for a copy from another server
 
 
 class IncomingLink(msgspec.Struct):
@@ -90,7 +91,8 @@ def write(catalog: Catalog, item: Incoming, how: str) -> tuple[Shard, str]:
         if how != "create" and old is None:
             raise NotFound(f"no object with id '{key}'")
         new = _merged(cls, old, fields) if old and how == "merge" else fields
-        return Edit(_stored(new, (old or {}).get(CREATED, moment := now()), moment), vectors)
+        moment = now()
+        return Edit(_stored(new, (old or {}).get(CREATED, moment), moment), vectors)
 
     shard.collection.edit([key], change)
     return shard, key
@@ -139,7 +141,7 @@ def _write_objects(catalog: Catalog, items: dict[int, Incoming], errors: Errors)
     for at, item in items.items():
         try:
             item.id = as_uuid(item.id) if item.id else str(uuid.uuid4())
-            data = _stored(stored_fields(shard.cls, item.properties), moment, moment)
+            data = _stored(stored_fields(shard.cls, item.properties), *(item.times or (moment, moment)))
             ready.append((at, {"id": shard.stored_ids([item.id])[0], **data}, _vectors(shard.cls, item)))
         except InvalidInput as error:
             errors[at] = str(error)

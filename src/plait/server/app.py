@@ -2,14 +2,15 @@
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 
 import plait
 from plait.errors import InvalidInput
 from plait.server import metrics, native
 from plait.server.access import Access
-from plait.server.guard import Guard, failure
+from plait.server.guard import Guard, TooLarge, failure
 from plait.server.weaviate.catalog import Catalog
 from plait.server.weaviate.rest import node, objects, schema
 
@@ -21,7 +22,15 @@ async def _invalid(_: Request, error: Exception) -> Response:
     return failure(InvalidInput(f"{'.'.join(map(str, first['loc']))[:200]}: {first['msg']}"))
 
 
-def _metrics(request: Request) -> Response:
+async def _unanswered(_: Request, error: Exception) -> Response:
+    """FastAPI's own refusals, in the shape of ours. It wraps whatever goes wrong while it reads a body."""
+    assert isinstance(error, HTTPException)
+    if isinstance(error.__cause__, TooLarge):
+        return failure(error.__cause__)
+    return JSONResponse({"error": [{"message": error.detail}]}, error.status_code, error.headers)
+
+
+def report_metrics(request: Request) -> Response:
     return Response(metrics.report(request.app.state.catalog.db), media_type="text/plain; version=0.0.4")
 
 
@@ -30,12 +39,12 @@ def make_app(catalog: Catalog, access: Access) -> FastAPI:
         title="plait",
         version=plait.__version__,
         routes=[*schema.route, *objects.route, *node.route],
-        exception_handlers={RequestValidationError: _invalid},
+        exception_handlers={RequestValidationError: _invalid, HTTPException: _unanswered},
         docs_url=None,  # those pages load scripts from the internet
         redoc_url=None,
     )
     app.state.catalog = catalog
     app.include_router(native.router)
-    app.add_route("/metrics", _metrics, name="metrics", include_in_schema=False)
+    app.add_route("/metrics", report_metrics, include_in_schema=False)
     app.add_middleware(Guard, access=access)
     return app

@@ -24,6 +24,8 @@ ALWAYS_SENT = [(b"x-content-type-options", b"nosniff"), (b"cross-origin-resource
 
 
 class TooLarge(Error):
+    """A body beyond the limit."""
+
     def __str__(self) -> str:
         return f"a request's body can have {MAX_BODY_BYTES:,} bytes"
 
@@ -74,6 +76,8 @@ class Guard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         started, status = time.perf_counter(), 0
+        if scope["path"].startswith("/v1/"):  # Weaviate ignores a final slash, and its JavaScript client sends one
+            scope["path"] = scope["path"].removesuffix("/")
 
         async def noted(message: Message) -> None:
             nonlocal status
@@ -91,4 +95,4 @@ class Guard:
                 logging.getLogger("plait").exception("plait: a request failed")
             if not status:
                 await failure(error)(scope, receive, noted)
-        metrics.record("http", getattr(scope.get("route"), "name", "none"), str(status), started)
+        metrics.record("http", getattr(scope.get("endpoint"), "__name__", "none"), str(status), started)

@@ -7,14 +7,22 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from plait.collection import Collection
 from plait.database import Database
-from plait.errors import InvalidInput
+from plait.errors import InvalidInput, shown
 from plait.filters.expression import Filter
 from plait.filters.parse import parse_filter
 from plait.limits import MAX_BATCH_ITEMS, MAX_GRAPHQL_LENGTH
 from plait.schema import DECLARED, Text, kind_of
 from plait.server.weaviate.rest.routing import encode
 
-router = APIRouter(prefix="/api/collections")
+
+async def _only_known_parameters(request: Request) -> None:
+    """FastAPI would ignore the others, and a mistyped deletion could take more than was meant."""
+    known = [parameter.alias for parameter in request.scope["route"].dependant.query_params]
+    for name in request.query_params.keys() - known:
+        raise InvalidInput(f"this call has no parameter {shown(name)}")
+
+
+router = APIRouter(prefix="/api/collections", dependencies=[Depends(_only_known_parameters)])
 
 TYPES = {kind_of(field): declaration for declaration, field in DECLARED.items()}
 Vector = list[float] | dict[str, list[float] | None]
@@ -133,6 +141,8 @@ def list_collections(db: Db) -> list[str]:
 def create_collection(body: NewCollection, db: Db, request: Request) -> Response:
     fields = {name: field.declaration() for name, field in body.fields.items()}
     embedder = body.embedder and request.app.state.catalog.settings.embedder
+    if body.embedder and not embedder and "embedder" in body.model_fields_set:
+        raise InvalidInput("this server was started with --embedder none")
     settings = body.model_dump(include={"embed", "distance", "scoring", "k1", "b"})
     return _json(db.create(body.name, fields, embedder=embedder, **settings).info())
 
@@ -144,6 +154,8 @@ def search(name: str, body: Search, db: Db) -> Response:
         raise InvalidInput(f"{option} does not apply to a {body.mode} search")
     options["where"], collection = _filter(body.where), db[name]
     if body.mode == "vector":
+        if body.query and body.vector is not None:
+            raise InvalidInput("a vector search takes a query or a vector, not both")
         hits = collection.nearest(options.pop("vector", None) or body.query, **options)
     else:
         hits = (Collection.search if body.mode == "hybrid" else Collection.keyword)(collection, body.query, **options)
@@ -172,6 +184,8 @@ def get_objects(
     offset: int = 0,
 ) -> Response:
     """The objects with these ids, or else a page of those that pass the filter."""
+    if id and (where or sort):
+        raise InvalidInput("ids take no filter and no order")
     if id:
         return _json(list(db[name].get_many(id).values()))
     return _json([hit.data for hit in db[name].fetch(where=_filter(where), sort=sort, limit=limit, offset=offset)])

@@ -39,10 +39,12 @@ def default_workers() -> int:
 def _bound(host: str, port: int, option: str) -> socket.socket:
     try:
         family, _, _, _, place = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        made = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
-        if os.name == "posix":
-            made.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        made.bind(place)
+        with ExitStack() as on_failure:
+            made = on_failure.enter_context(socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP))
+            if os.name == "posix":
+                made.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            made.bind(place)
+            on_failure.pop_all()
     except OSError as error:
         raise InvalidInput(
             f"cannot listen on {address(host, port)}: {error.strerror}; see --host and {option}"
@@ -101,10 +103,8 @@ def serve(settings: Settings, announce: Callable[[Settings], None]) -> None:
                 raise InvalidInput("--port and --grpc-port must differ")
             _prepare(settings)
         os.environ[metrics.FOLDER_VARIABLE] = stack.enter_context(tempfile.TemporaryDirectory(prefix="plait-metrics-"))
-        assistants, stopping = (
-            [Assistant(settings, http_socket) for _ in range(settings.workers - 1)],
-            threading.Event(),
-        )
+        assistants = [Assistant(settings, http_socket) for _ in range(settings.workers - 1)]
+        stopping = threading.Event()
 
         def keep_house(catalog: Catalog) -> None:
             for round_number in range(1, sys.maxsize):
@@ -112,9 +112,8 @@ def serve(settings: Settings, announce: Callable[[Settings], None]) -> None:
                     return
                 for at, assistant in enumerate(assistants):
                     if not (assistant.process.is_alive() or stopping.is_set()):
-                        log.warning(
-                            "plait: a worker ended with status %s; starting another", assistant.process.exitcode
-                        )
+                        status = assistant.process.exitcode
+                        log.warning("plait: a worker ended with status %s; starting another", status)
                         assistants[at] = Assistant(settings, http_socket)
                         assistants[at].wait_until_ready()
                 if round_number % ROUNDS_PER_EXPIRY == 0:

@@ -54,6 +54,8 @@ def aggregate(shard: Shard, query: queries.Aggregate, properties: Sequence[Prope
         if limit is None:
             raise InvalidInput("aggregating a vector search needs an objectLimit, a distance or a certainty")
         among, where = search_request(shard, query, Page(limit, where=where, select=())), None
+    elif query.object_limit:
+        raise InvalidInput("objectLimit applies only with a search")
     fields = [each.field for each in properties]
     tallies = shard.collection.tally(fields, by=by.field if by else None, where=where, among=among)
     return Aggregation(by, tallies[: checks.whole_number("limit", query.limit or GROUPS, 1)])

@@ -66,20 +66,22 @@ class Catalog:
 
     def _current(self, collection: Collection) -> Class:
         known, schema = self._known.get(name := name_for(collection.name)), collection.schema
-        if (
-            known is None
-            or known.collection is not collection
-            or (known.schema is not schema and known.schema != schema)
-        ):
-            known = self._known[name] = Class(collection, schema)
-        return known
+        if known and known.collection is collection and (known.schema is schema or known.schema == schema):
+            return known
+        made = self._known[name] = Class(collection, schema)
+        return made
 
     def create(self, given: object) -> Class:
         definition = read_definition(given, self.settings.default_vectorizer)
+        taken = InvalidInput(f"class name {definition.name} already exists")
         if self.resolve(definition.name) or self.alias(definition.name):
-            raise InvalidInput(f"class name {definition.name} already exists")
+            raise taken
         self._check_targets(definition, definition.properties)
-        return self._current(self.db.create_from(definition.name, schema_for(definition, self.settings.embedder)))
+        schema = schema_for(definition, self.settings.embedder)
+        try:
+            return self._current(self.db.create_from(definition.name, schema))
+        except InvalidInput as error:
+            raise (taken if self.find(definition.name) else error) from None  # another request may have been quicker
 
     def change(self, cls: Class, edit: Callable[[Json], object]) -> Class:
         """`edit` gets the definition as JSON, while no one else can write, and returns the new one."""
@@ -100,13 +102,17 @@ class Catalog:
         """The class goes last, so an interrupted drop can be repeated and leaves nothing behind."""
         if cls := self.find(name):
             cls.require_own()
-            own = cls.collection.name
-            for tenant in [other for other in self.db.names() if other.startswith(f"{own}/")] * cls.has_tenants:
-                self.drop_collection(tenant)
+            self._drop_tenants(cls)
             if notes := self.db.notes.starting(notes_of(cls.name)):
                 self.db.notes.update(dict.fromkeys(notes))
-            self.drop_collection(own)
+            self._drop_tenants(cls)  # any that had its first write meanwhile
+            self.drop_collection(cls.collection.name)
             self._known.pop(cls.name, None)
+
+    def _drop_tenants(self, cls: Class) -> None:
+        for name in self.db.names() if cls.has_tenants else ():
+            if name.startswith(f"{cls.collection.name}/"):
+                self.drop_collection(name)
 
     def drop_collection(self, name: str) -> None:
         with suppress(NotFound):  # another request was quicker

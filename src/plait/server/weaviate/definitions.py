@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from functools import cache
+from types import UnionType
+from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
 from msgspec import field
@@ -22,15 +24,37 @@ LISTABLE = ("text", "int", "number", "boolean", "date", "uuid", "object")
 DATA_TYPES = (*LISTABLE, *(f"{kind}[]" for kind in LISTABLE), "geoCoordinates", "phoneNumber", "blob")
 LOCAL_VECTORIZERS = ("text2vec-transformers", "text2vec-contextionary")
 VECTORIZER_OPTIONS = ("vectorizeClassName", "vectorizePropertyName", "skip", "properties", "poolingStrategy")
+PROPERTY_OPTIONS = {"skip": False, "vectorizePropertyName": False}
 
 
 class Shape(msgspec.Struct, rename="camel", omit_defaults=True):
-    """Keys that Weaviate does not know are ignored, as they are there."""
+    """As in Weaviate, keys are matched whatever their case, and unknown ones are ignored."""
+
+
+@cache
+def _keys_of(shape: Any) -> dict[str, tuple[str, Any]]:
+    return {each.encode_name.lower(): (each.encode_name, each.type) for each in msgspec.structs.fields(shape)}
+
+
+def _respelled(given: Any, shape: Any) -> Any:
+    """With each key of a `Shape` in its proper case. LangChain, for one, writes "MultiTenancyConfig"."""
+    origin, inner = get_origin(shape), get_args(shape)
+    if origin is UnionType:  # each of ours is a type or None
+        return _respelled(given, inner[0])
+    if origin is list and isinstance(given, list) and inner[0] is not Any:
+        return [_respelled(item, inner[0]) for item in given]
+    if origin is dict and isinstance(given, dict) and inner[1] is not Any:
+        return {key: _respelled(value, inner[1]) for key, value in given.items()}
+    if isinstance(given, dict) and isinstance(shape, type) and issubclass(shape, Shape):
+        keys = _keys_of(shape)
+        known = ((keys[key.lower()], value) for key, value in given.items() if key.lower() in keys)
+        return {name: _respelled(value, kind) for (name, kind), value in known}
+    return given
 
 
 def parsed(given: object, shape: type[T], what: str) -> T:
     try:
-        return msgspec.convert(given, shape)
+        return msgspec.convert(_respelled(given, shape), shape)
     except (msgspec.ValidationError, RecursionError) as error:
         raise InvalidInput(f"{what} is not valid: {str(error)[:300]}") from None
 
@@ -194,8 +218,8 @@ def _vectorizer_options(module: str, options: Json) -> Json:
     for name, value in options.items():
         if name not in VECTORIZER_OPTIONS or (name == "poolingStrategy" and value != "masked_mean"):
             raise unsupported(f"{shown(name)} = {shown(value)} in {module}: the server's operator chooses the model")
-    checks.names("a vectorizer's properties", options.get("properties", ()))
-    return {"vectorizeClassName": True, **options}
+    parsed(options.get("properties", []), list[str], "a vectorizer's list of properties")
+    return with_defaults(options, {"vectorizeClassName": True})
 
 
 def _completed(properties: list[PropertyDefinition], modules: list[str]) -> list[PropertyDefinition]:
@@ -215,9 +239,7 @@ def _completed(properties: list[PropertyDefinition], modules: list[str]) -> list
         each.index_searchable = each.kind == "text" and indexed and each.index_searchable is not False
         each.text_analyzer = None if each.text_analyzer == TextAnalyzer() else each.text_analyzer
         for module in set(modules) - {"none"}:
-            each.module_config[module] = {"skip": False, "vectorizePropertyName": False} | each.module_config.get(
-                module, {}
-            )
+            each.module_config[module] = with_defaults(each.module_config.get(module, {}), PROPERTY_OPTIONS)
         each.nested_properties = _completed(each.nested_properties, [])
     return properties
 

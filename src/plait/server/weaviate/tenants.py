@@ -73,11 +73,16 @@ def set_tenants(catalog: Catalog, cls: Class, statuses: Mapping[str, str]) -> No
 
 def remove_tenants(catalog: Catalog, cls: Class, names: Iterable[str]) -> None:
     """Their objects go first, so that a tenant made again with the same name never finds them."""
-    tenants, existing = [name for name in names if TENANT_NAME.fullmatch(name)], set(catalog.db.names())
+    tenants = [name for name in names if TENANT_NAME.fullmatch(name)]
     keys = [key for name in tenants for key in (_key(cls, name), _frozen_key(cls, name))]
-    for name in existing.intersection(f"{cls.collection.name}/{tenant}" for tenant in tenants):
-        catalog.drop_collection(name)
+
+    def drop_objects() -> None:
+        for name in {f"{cls.collection.name}/{tenant}" for tenant in tenants}.intersection(catalog.db.names()):
+            catalog.drop_collection(name)
+
+    drop_objects()
     catalog.db.notes.update(dict.fromkeys(keys))
+    drop_objects()  # a write may have come in between; one that comes later sees that its tenant has gone
 
 
 def _frozen_key(cls: Class, shard: str) -> str:
@@ -104,7 +109,11 @@ def open_shard(catalog: Catalog, cls: Class, tenant: str | None, writing: bool =
         return Shard(catalog, cls, None, cls.collection)
     _require_active(catalog, cls, _checked(tenant), writing)
     name = f"{cls.collection.name}/{tenant}"
-    collection = catalog.db.create_from(name, cls.schema, exist_ok=True) if writing else catalog.db.find(name)
+    if (collection := catalog.db.find(name)) is None and writing:
+        collection = catalog.db.create_from(name, cls.schema, exist_ok=True)
+        if not status_of(catalog, cls, tenant):  # it was removed meanwhile
+            catalog.drop_collection(name)
+            raise InvalidInput(f'tenant not found: "{tenant}"')
     if collection is not None and collection.schema.notes != cls.schema.notes:
         collection.alter(lambda _: cls.collection.schema)  # a class's changes reach each tenant at its next use
     return Shard(catalog, cls, tenant, cls.collection if collection is None else collection)

@@ -99,6 +99,12 @@ def _near(shard: Shard, given: queries.Near, aimed: queries.Aimed) -> Near:
     per_target = given.vector_per_target if isinstance(given, queries.NearVector) else {}
     names = dict.fromkeys(listed(chosen.target_vectors or aimed.target_vectors) or per_target or [""])
     weighted, targets = chosen.combination_method in COMBINATIONS, []
+    if isinstance(given, queries.NearVector) and given.vector is not None and names.keys() <= per_target.keys():
+        raise InvalidInput("nearVector takes vector or vectorPerTarget, not both")
+    if chosen.weights and not weighted:
+        raise InvalidInput(f"weights go with manualWeights or relativeScore, not {chosen.combination_method}")
+    for name in (chosen.weights.keys() | per_target.keys()) - names.keys():
+        raise InvalidInput(f"there is a weight or a vector for {shown(name)}, which is not among the targets")
     for name in names:
         own = _several(per_target[name]) if name in per_target else [_query(shard, given, name)]
         weights = listed(chosen.weights.get(name, 1)) if weighted else [1]
@@ -162,6 +168,8 @@ def _mean(shard: Shard, name: str | None, concepts: list[str], objects: list[que
 
 
 def _vector_of(shard: Shard, given: queries.NearObject, name: str | None) -> np.ndarray:
+    if given.id and given.beacon:
+        raise InvalidInput("an object is named by an id or by a beacon, not both")
     *owner, key = [given.id] if given.id else read_beacon(given.beacon)
     source = shard.linked(owner[0]) if owner else shard
     found = source.collection.get_many(source.stored_ids([as_uuid(key)]), with_vectors=True) if source else {}

@@ -70,6 +70,6 @@ def with_defaults(given: Json, defaults: Json) -> Json:
 def index_config(kind: str, given: Json) -> Json:
     config = with_defaults(given, INDEXES[checks.choice("vectorIndexType", kind, INDEXES)])
     checks.choice("distance", config["distance"], DISTANCES)
-    if config.get("hnsw", config).get("multivector", {}).get("enabled"):
+    if (config["hnsw"] if kind == "dynamic" else config)["multivector"]["enabled"]:
         raise unsupported("multi-vector (ColBERT) embeddings")
     return config

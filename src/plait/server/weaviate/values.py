@@ -62,10 +62,8 @@ def _place(value: Any) -> Object:
 
 def _phone(value: Any) -> Object:
     given = _exactly(dict, "a phone number")(value)
-    text, country = (
-        checks.text("input", given.get("input")),
-        checks.text("defaultCountry", given.get("defaultCountry") or ""),
-    )
+    text = checks.text("input", given.get("input"))
+    country = checks.text("defaultCountry", given.get("defaultCountry") or "")
     try:
         number = phonenumbers.parse(text, country.upper() or None)
     except phonenumbers.NumberParseException as error:

@@ -14,6 +14,7 @@ from plait.schema import Text
 from plait.server.weaviate.classes import Property
 from plait.server.weaviate.definitions import CREATED, UPDATED
 from plait.server.weaviate.ids import as_uuid, uuid_for
+from plait.server.weaviate.queries import listed
 from plait.server.weaviate.tenants import Shard
 from plait.server.weaviate.values import SCALARS
 from plait.values import instant
@@ -37,15 +38,20 @@ def filter_for(shard: Shard, where: object, depth: int = 0) -> Filter:
     if not isinstance(where, dict):
         raise InvalidInput(f"a filter must be an object with an operator, not {shown(where)}")
     how = checks.choice("operator", where.get("operator"), OPERATORS)
+    values = [value for key, value in where.items() if key.startswith("value") and value is not None]
+    for key in where.keys() - ("operator", "operands", "path"):
+        if not key.startswith("value"):
+            raise InvalidInput(f"a filter has no part called {shown(key)}")
     if how in BRANCHES:
+        if values or where.get("path"):
+            raise InvalidInput(f"{how} takes operands, and no path or value")
         operands = where.get("operands")
-        parts = [
-            filter_for(shard, part, depth + 1) for part in (operands if isinstance(operands, list) else [operands])
-        ]
+        parts = [filter_for(shard, part, depth + 1) for part in listed(operands)]
         if not parts or (how == "Not" and len(parts) > 1):
             raise InvalidInput(f"{how} needs {'one operand' if how == 'Not' else 'operands'}")
         return combine(how.lower(), parts)
-    values = [value for key, value in where.items() if key.startswith("value") and value is not None]
+    if where.get("operands"):
+        raise InvalidInput(f"{how} takes a path and a value, and no operands")
     path = checks.names("a filter's path", where.get("path"))
     if len(values) != 1 or not len(path) % 2 or len(path) > 2 * MAX_FILTER_DEPTH:
         raise InvalidInput(f"the filter on {shown(list(path))} needs one value, and a path that ends in a property")
@@ -84,6 +90,8 @@ def _leaf(shard: Shard, name: str, how: str, value: Any) -> Filter:
         empty = subject.is_null() | (subject == "") if prop.kind == "text" and not prop.is_list else subject.is_null()
         return empty if checks.flag("IsNull's value", value) else ~empty
     if how == "WithinGeoRange":
+        if prop.kind != "geoCoordinates" and not shard.cls.is_foreign:
+            raise InvalidInput(f"WithinGeoRange needs geoCoordinates, which {name!r} is not")
         return _within(subject, value)
     if prop.kind == "reference":  # it stands for the number of its links
         prop, subject = Property(name, name, "int"), subject.length

@@ -6,7 +6,7 @@ from plait import checks
 from plait.server.weaviate import queries
 from plait.server.weaviate.aggregates import METRICS, aggregate, metrics
 from plait.server.weaviate.catalog import Catalog
-from plait.server.weaviate.graphql.document import Selected, merged, no_field, picked
+from plait.server.weaviate.graphql.document import Selected, check_selection, merged, no_field, picked, scalars
 from plait.server.weaviate.graphql.get import read_arguments
 from plait.server.weaviate.reads import as_text
 from plait.server.weaviate.tenants import open_shard
@@ -19,9 +19,10 @@ def run_aggregate(catalog: Catalog, field: Selected) -> list[Any]:
     for each in fields:
         if each.name not in OWN and each.name not in cls.properties:
             raise no_field(each, f"Aggregate{cls.name}")
+        check_selection(each, dict.fromkeys(OWN.get(each.name) or METRICS.get(cls.properties[each.name].kind, ())))
         for metric in each.fields:
-            if metric.name not in (OWN.get(each.name) or METRICS.get(cls.properties[each.name].kind, ())):
-                raise no_field(metric, f"Aggregate{cls.name}{each.name}")
+            is_top = metric.name == "topOccurrences"
+            check_selection(metric, scalars("value", "occurs") if is_top else {}, ["limit"] if is_top else [])
     properties = [cls.properties[each.name] for each in fields if each.name not in OWN]
     found, rows = aggregate(open_shard(catalog, cls, query.tenant), query, properties), []
     for tally in found.tallies:

@@ -1,6 +1,6 @@
 """A GraphQL document as a plain tree, with variables, fragments and directives applied."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import graphql
@@ -10,6 +10,8 @@ from plait.errors import InvalidInput, shown
 from plait.limits import MAX_GRAPHQL_DEPTH, MAX_GRAPHQL_FIELDS, MAX_GRAPHQL_LENGTH
 
 TOO_DEEP = f"a GraphQL query can be nested {MAX_GRAPHQL_DEPTH} deep"
+
+Offered = dict[str, Any]  # each subfield's own, or None for one that is checked elsewhere
 
 
 class Selected(NamedTuple):
@@ -65,7 +67,17 @@ class _Reader:
 
     def _is_included(self, node: ast.SelectionNode) -> bool:
         conditions = {each.name.value: self._named(each.arguments).get("if") for each in node.directives or ()}
+        for name, condition in conditions.items():
+            if name not in ("skip", "include") or not isinstance(condition, bool):
+                raise InvalidInput(f"the directive @{name[:100]} is not @skip or @include with a boolean 'if'")
         return not conditions.get("skip") and conditions.get("include", True) is not False
+
+    def _fragment(self, node: Any) -> Any:
+        if not isinstance(node, ast.FragmentSpreadNode):
+            return node
+        if node.name.value not in self._fragments:
+            raise InvalidInput(f"unknown fragment {shown(node.name.value)}")
+        return self._fragments[node.name.value]
 
     def fields(self, selections: ast.SelectionSetNode | None, depth: int, on: str | None) -> Iterator[Selected]:
         if selections and depth > MAX_GRAPHQL_DEPTH:
@@ -80,9 +92,7 @@ class _Reader:
                 inner, name = list(self.fields(node.selection_set, depth + 1, None)), node.name.value
                 yield Selected(node.alias.value if node.alias else name, name, self._named(node.arguments), inner, on)
                 continue
-            fragment = self._fragments.get(node.name.value) if isinstance(node, ast.FragmentSpreadNode) else node
-            if not isinstance(fragment, ast.FragmentDefinitionNode | ast.InlineFragmentNode):
-                raise InvalidInput(f"unknown fragment {shown(getattr(node, 'name').value)}")  # noqa: B009
+            fragment = self._fragment(node)
             condition = fragment.type_condition
             yield from self.fields(fragment.selection_set, depth + 1, condition.name.value if condition else on)
 
@@ -92,12 +102,31 @@ def merged(fields: list[Selected]) -> list[Selected]:
     by_key: dict[str, Selected] = {}
     for each in fields:
         first = by_key.get(each.key)
+        if first and (first.name, first.arguments) != (each.name, each.arguments):
+            raise InvalidInput(f"{shown(each.key)} is selected twice in different ways; give one of them an alias")
         by_key[each.key] = first._replace(fields=first.fields + each.fields) if first else each
     return list(by_key.values())
 
 
 def no_field(field: Selected, owner: str) -> InvalidInput:
     return InvalidInput(f'Cannot query field "{field.name}" on type "{owner}".')
+
+
+def check_selection(field: Selected, offered: Offered, arguments: Collection[str] = ()) -> None:
+    """Refuse the arguments and subfields that a field does not have."""
+    for name in field.arguments.keys() - arguments:
+        raise InvalidInput(f'Unknown argument "{name}" on field "{field.name}".')
+    for each in field.fields:
+        if each.name == "__typename":
+            continue
+        if each.name not in offered:
+            raise no_field(each, field.name)
+        if (inner := offered[each.name]) is not None:
+            check_selection(each, inner)
+
+
+def scalars(*names: str) -> Offered:
+    return {name: {} for name in names}
 
 
 def picked(value: Any, fields: list[Selected]) -> Any:

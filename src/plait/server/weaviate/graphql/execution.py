@@ -7,7 +7,7 @@ from plait.limits import MAX_GRAPHQL_QUERIES
 from plait.server.weaviate.catalog import Catalog
 from plait.server.weaviate.definitions import Shape
 from plait.server.weaviate.graphql.aggregate import run_aggregate
-from plait.server.weaviate.graphql.document import Selected, merged, no_field, read_document
+from plait.server.weaviate.graphql.document import Selected, check_selection, merged, no_field, read_document
 from plait.server.weaviate.graphql.get import run_get
 from plait.server.weaviate.reads import Links
 from plait.server.weaviate.tuning import Json
@@ -44,7 +44,8 @@ def _check(catalog: Catalog, roots: list[Selected]) -> None:
     for root in roots:
         if root.name not in ("Get", "Aggregate"):
             raise unsupported(REFUSED[root.name]) if root.name in REFUSED else no_field(root, "WeaviateObj")
-        for field in root.fields:
+        check_selection(root, dict.fromkeys(field.name for field in root.fields))
+        for field in merged(root.fields):
             if not catalog.resolve(field.name):
                 raise no_field(field, f"{root.name}ObjectsObj")
 

@@ -9,7 +9,7 @@ from plait.server.weaviate import queries, reads
 from plait.server.weaviate.catalog import Catalog
 from plait.server.weaviate.classes import Class, Property
 from plait.server.weaviate.definitions import CREATED, UPDATED, parsed
-from plait.server.weaviate.graphql.document import Selected, merged, no_field, picked
+from plait.server.weaviate.graphql.document import Offered, Selected, check_selection, merged, no_field, picked, scalars
 from plait.server.weaviate.reads import Item, Links, short
 from plait.server.weaviate.tenants import open_shard
 from plait.server.weaviate.tuning import Json
@@ -30,6 +30,9 @@ ADDITIONAL: dict[str, Render] = {
     "lastUpdateTimeUnix": lambda item: str(item.data.get(UPDATED, 0)),
     "isConsistent": lambda _: True,
 }
+PHONE = ("input", "defaultCountry", "countryCode", "national", "nationalFormatted", "internationalFormatted", "valid")
+PARTS = {"geoCoordinates": scalars("latitude", "longitude"), "phoneNumber": scalars(*PHONE)}
+GROUP = scalars("id", "count", "minDistance", "maxDistance") | {"groupedBy": scalars("value", "path"), "hits": None}
 MODULES = ("generate", "rerank", "answer", "summary", "tokens", "spellCheck", "featureProjection", "classification")
 OTHER_SEARCHES = ("nearImage", "nearAudio", "nearVideo", "nearDepth", "nearThermal", "nearIMU", "ask", "group")
 
@@ -77,13 +80,14 @@ class Selection:
         if field.name == "__typename":
             return lambda _: self._cls.name
         if field.name == "_additional":
+            check_selection(field, dict.fromkeys(each.name for each in field.fields))
             parts = [(each.key, self._additional(each)) for each in merged(field.fields)]
             return lambda item: {key: part(item) for key, part in parts}
         if (prop := self._cls.properties.get(field.name)) is None:
             raise no_field(field, self._cls.name)
         if prop.kind == "reference":
             return self._reference(prop, field)
-        _check_nested(prop, field.fields)
+        check_selection(field, _offered(prop, field))
         return lambda item: picked(plain(prop, item.data.get(prop.field)), field.fields)
 
     def _additional(self, field: Selected) -> Render:
@@ -93,9 +97,11 @@ class Selection:
         if field.name not in ADDITIONAL:
             refused = field.name in MODULES
             raise unsupported(f"_additional {{ {field.name} }}") if refused else no_field(field, "Additional")
+        check_selection(field, scalars(*self._cls.schema.vectors) if field.name == "vectors" else {})
         return lambda item: picked(ADDITIONAL[field.name](item), field.fields)
 
     def _group(self, field: Selected) -> Render:
+        check_selection(field, GROUP)
         asked = merged(field.fields)
         hits = {f.key: Selection(self._catalog, self._cls, f.fields, self._links) for f in asked if f.name == "hits"}
         self.additional.update(*(selection.additional for selection in hits.values()))
@@ -106,11 +112,13 @@ class Selection:
             members, facts = self.group
             distances = [member.distance for member in members if member.distance is not None]
             span = {"minDistance": min(distances, default=None), "maxDistance": max(distances, default=None)}
-            return picked(facts | span, asked) | {key: list(map(own.render, members)) for key, own in hits.items()}  # type: ignore[no-any-return]
+            summary: Json = picked(facts | span, asked)
+            return summary | {key: list(map(own.render, members)) for key, own in hits.items()}
 
         return render
 
     def _reference(self, prop: Property, field: Selected) -> Render:
+        check_selection(field, dict.fromkeys(each.name for each in field.fields))
         selections = {}
         for target in dict.fromkeys(each.on for each in field.fields if each.name != "__typename"):
             if target not in prop.targets:
@@ -125,8 +133,11 @@ class Selection:
         return render
 
 
-def _check_nested(prop: Property, fields: list[Selected]) -> None:
-    for field in fields if prop.nested or prop.kind not in ("object", "geoCoordinates", "phoneNumber") else ():
-        if field.name not in prop.nested:
-            raise no_field(field, prop.name)
-        _check_nested(prop.nested[field.name], field.fields)
+def _offered(prop: Property, field: Selected) -> Offered:
+    if prop.kind == "object" and not prop.nested:  # the library's, which can hold anything
+        return dict.fromkeys(each.name for each in field.fields)
+    return _parts_of(prop)
+
+
+def _parts_of(prop: Property) -> Offered:
+    return PARTS.get(prop.kind) or {name: _parts_of(inner) for name, inner in prop.nested.items()}

@@ -41,13 +41,11 @@ OPTIONS = (
 
 
 def _fail(name: str, started: float, error: Exception, context: Any) -> NoReturn:
-    if not isinstance(error, Error):
+    if not (expected := isinstance(error, Error)):
         logging.getLogger("plait").exception("plait: the gRPC call %s failed", name)
-    code: Any = CODES.get(
-        type(error), grpc.StatusCode.UNKNOWN if isinstance(error, Error) else grpc.StatusCode.INTERNAL
-    )
+    code: Any = CODES.get(type(error), grpc.StatusCode.UNKNOWN) if expected else grpc.StatusCode.INTERNAL
     metrics.record("grpc", name, code.name, started)
-    context.abort(code, str(error)[:1000] if isinstance(error, Error) else "internal error; see the server's log")
+    context.abort(code, str(error)[:1000] if expected else "internal error; see the server's log")
     raise error
 
 

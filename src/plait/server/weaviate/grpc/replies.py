@@ -55,9 +55,8 @@ def put_value(out: Message, prop: Property | None, value: Any, wanted: Wanted | 
     elif kind == "geoCoordinates":
         out.geo_value.latitude, out.geo_value.longitude = value.get("latitude", 0), value.get("longitude", 0)
     elif kind == "phoneNumber":
-        out.phone_value.CopyFrom(
-            pb.properties_pb2.PhoneNumber(**{PHONE_FIELDS[k]: v for k, v in value.items() if k in PHONE_FIELDS})
-        )
+        parts = {PHONE_FIELDS[name]: part for name, part in value.items() if name in PHONE_FIELDS}
+        out.phone_value.CopyFrom(pb.properties_pb2.PhoneNumber(**parts))
     else:
         _put_object(out.object_value, prop, value, wanted)
 
@@ -87,6 +86,12 @@ def _wanted_within(prop: Property, request: Message) -> Wanted:
     return plain + [(inner, _wanted_within(inner, each)) for inner, each in objects]
 
 
+def _targets(prop: Property, named: str) -> tuple[str, ...]:
+    if not prop.targets or (named and named not in prop.targets):
+        raise InvalidInput(f"property {prop.name!r} is not a reference to {named[:300] or 'anything'}")
+    return (named,) if named else prop.targets
+
+
 class Selection:
     """What is wanted of each object of one class. `properties` is None for all but references and blobs."""
 
@@ -106,14 +111,7 @@ class Selection:
             self._values += [(prop, _wanted_within(prop, each)) for prop, each in objects]
         for each in properties.ref_properties:
             prop = cls.property(each.reference_property)
-            if (
-                not set(targets := [each.target_collection] if each.target_collection else prop.targets)
-                <= set(prop.targets)
-                or not targets
-            ):
-                raise InvalidInput(
-                    f"property {prop.name!r} is not a reference to {each.target_collection[:300] or 'anything'}"
-                )
+            targets = _targets(prop, each.target_collection)
             inner = each.properties if each.HasField("properties") else None
             selections = {name: Selection(catalog, catalog.get(name), inner, each.metadata, links) for name in targets}
             self._references.setdefault(prop.name, (prop, {}))[1].update(selections)
@@ -175,17 +173,15 @@ def fill_aggregation(reply: Message, found: Aggregation, asked: list[tuple[Prope
         out.objects_count = tally.count
         if by := found.grouped_by:
             out.grouped_by.path.append(by.name)
-            setattr(
-                out.grouped_by, by.kind if by.kind in ("int", "number", "boolean") else "text", found.value_of(tally)
-            )
+            slot = by.kind if by.kind in ("int", "number", "boolean") else "text"
+            setattr(out.grouped_by, slot, found.value_of(tally))
         for prop, request in asked:
             kind = {"uuid": "text"}.get(prop.kind, prop.kind)
             if (wanted := request.WhichOneof("aggregation")) != kind and {wanted, kind} != {"int", "number"}:
                 raise InvalidInput(f"property {prop.name!r} is of type {prop.kind}, not {wanted}")
             values = metrics(prop, tally, request.text.top_occurences_limit)
-            _fill_metrics(
-                getattr(out.aggregations.aggregations.add(property=prop.name), kind), getattr(request, wanted), values
-            )
+            holder = getattr(out.aggregations.aggregations.add(property=prop.name), kind)
+            _fill_metrics(holder, getattr(request, wanted), values)
 
 
 def _fill_metrics(out: Message, request: Message, values: dict[str, Any]) -> None:

@@ -24,6 +24,12 @@ REFUSED = {
 }
 
 
+@route("GET", "")
+def root(call: Call) -> Json:
+    """People try it in a browser, or with curl, to see that the server is up."""
+    return {"links": [{"name": name, "href": f"/v1/{name}"} for name in ("meta", "schema", "objects")]}
+
+
 @route("GET", "/.well-known/ready", "/.well-known/live")
 def is_ready(call: Call) -> None:
     """The ports open only once all is ready."""

@@ -1,17 +1,17 @@
 """Objects and references, one at a time and in batches."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
-from plait.errors import InvalidInput, NotFound, shown
+from plait.errors import InvalidInput, NotFound, shown, unsupported
 from plait.server.weaviate import queries, reads, writes
 from plait.server.weaviate.classes import Class
 from plait.server.weaviate.definitions import CREATED, UPDATED, Shape, class_name, parsed
 from plait.server.weaviate.ids import as_uuid
 from plait.server.weaviate.reads import Item
 from plait.server.weaviate.rest.routing import Call, Routes
-from plait.server.weaviate.tenants import Shard, open_shard
+from plait.server.weaviate.tenants import Shard, open_shard, status_of
 from plait.server.weaviate.tuning import Json
 from plait.server.weaviate.values import link_from, plain, read_beacon
 
@@ -58,7 +58,7 @@ class Match(Shape):
 
 class Deletion(Shape):
     match: Match
-    output: str = "minimal"
+    output: Literal["minimal", "verbose"] = "minimal"
     dry_run: bool = False
 
 
@@ -86,10 +86,18 @@ def _class(call: Call, name: str) -> Class:
         raise InvalidInput(str(error)) from None
 
 
+def _classes_with(call: Call, tenant: str | None) -> list[Class]:
+    """Those that a request with no class can mean."""
+    classes = sorted(call.catalog.all(), key=lambda cls: cls.name)
+    if not tenant:
+        return [cls for cls in classes if not cls.has_tenants]
+    return [cls for cls in classes if cls.has_tenants and status_of(call.catalog, cls, tenant)]
+
+
 def _locate(call: Call, writing: bool = False, with_vectors: bool = False) -> Item:
     """An older path leaves out the class, so each one is asked."""
     key, tenant = as_uuid(call.path["id"]), call.query.get("tenant")
-    classes = [call.cls()] if "cls" in call.path else [c for c in call.catalog.all() if c.has_tenants == bool(tenant)]
+    classes = [call.cls()] if "cls" in call.path else _classes_with(call, tenant)
     for cls in classes:
         for item in reads.fetch(open_shard(call.catalog, cls, tenant), [key], with_vectors):
             item.shard = open_shard(call.catalog, cls, tenant, writing)
@@ -98,7 +106,10 @@ def _locate(call: Call, writing: bool = False, with_vectors: bool = False) -> It
 
 
 def _wants_vectors(call: Call) -> bool:
-    return "vector" in call.query.get("include", "").split(",")
+    included = set(call.query.get("include", "").split(","))
+    for name in included - {"", "vector"}:
+        raise unsupported(f"include={shown(name)}")
+    return "vector" in included
 
 
 def _written(shard: Shard, key: str) -> Json:
@@ -116,7 +127,8 @@ def create_object(call: Call) -> Json:
 @route("POST", "/objects/validate")
 def validate_object(call: Call) -> None:
     given = call.body(Given)
-    as_uuid(given.id)
+    if given.id:
+        as_uuid(given.id)
     writes.stored_fields(_class(call, given.cls), given.properties or {})
 
 
@@ -127,15 +139,16 @@ def list_objects(call: Call) -> Json:
     limit = call.number("limit") or call.catalog.settings.default_limit or DEFAULT_LIMIT
     query = parsed({"sort": sort, "after": call.query.get("after")}, queries.Get, "the order")
     offset, tenant, items = call.number("offset") or 0, call.query.get("tenant"), list[Item]()
+    with_vectors = _wants_vectors(call)
     if name := call.query.get("class"):
         classes = [call.catalog.get(name)]
     elif query.after or query.sort:
         raise InvalidInput("after and sort need a class")
     else:
-        classes = sorted((cls for cls in call.catalog.all() if cls.has_tenants == bool(tenant)), key=lambda c: c.name)
+        classes = _classes_with(call, tenant)
     for shard in (open_shard(call.catalog, cls, tenant) for cls in classes):
         query.offset, offset = offset, max(0, offset - len(shard.collection))
-        items += reads.get(shard, query, limit - len(items), with_vectors=_wants_vectors(call))
+        items += reads.get(shard, query, limit - len(items), with_vectors=with_vectors)
     return {"objects": list(map(as_json, items)), "totalResults": len(items), "deprecations": None}
 
 
@@ -153,11 +166,8 @@ def _rewrite(call: Call, how: str) -> tuple[Shard, str]:
     item = call.body(Given).incoming()
     if as_uuid(item.id or call.path["id"]) != as_uuid(call.path["id"]):
         raise InvalidInput("an object's id cannot be changed")
-    item.cls, item.id, item.tenant = (
-        call.path.get("cls", item.cls),
-        call.path["id"],
-        item.tenant or call.query.get("tenant"),
-    )
+    item.cls, item.id = call.path.get("cls", item.cls), call.path["id"]
+    item.tenant = item.tenant or call.query.get("tenant")
     return writes.write(call.catalog, item, how)
 
 

@@ -66,7 +66,8 @@ class Routes(list[Route]):
                 call = Call(request.app.state.catalog, request.path_params, request.query_params, await request.body())
                 return await run_in_threadpool(answer, call)
 
-            self.extend(Route(f"/v1{path}", endpoint, methods=[method], name=handler.__name__) for path in paths)
+            endpoint.__name__ = handler.__name__  # the operation's name in the metrics
+            self.extend(Route(f"/v1{path}", endpoint, methods=[method]) for path in paths)
             return handler
 
         return register

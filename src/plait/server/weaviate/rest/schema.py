@@ -10,7 +10,14 @@ from plait.errors import InvalidInput, shown, unsupported
 from plait.schema import Text
 from plait.server.weaviate import tenants
 from plait.server.weaviate.classes import text_field
-from plait.server.weaviate.definitions import InvertedIndex, Shape, Stopwords, TextAnalyzer, class_name
+from plait.server.weaviate.definitions import (
+    InvertedIndex,
+    PropertyDefinition,
+    Shape,
+    Stopwords,
+    TextAnalyzer,
+    class_name,
+)
 from plait.server.weaviate.rest.routing import Call, Routes, found
 from plait.server.weaviate.tuning import Json
 
@@ -69,9 +76,9 @@ def delete_class(call: Call) -> None:
 
 @route("POST", "/schema/{cls}/properties")
 def add_property(call: Call) -> Any:
-    given = call.body(Json)
+    given, name = call.body(Json), call.settings(PropertyDefinition).name
     cls = call.catalog.change(call.cls(), lambda old: old | {"properties": [*old["properties"], given]})
-    return next(each for each in cls.definition.properties if each.name == cls.property(given["name"]).name)
+    return next(each for each in cls.definition.properties if each.name == cls.property(name).name)
 
 
 @route("DELETE", "/schema/{cls}/properties/{name}/index/{index}")

@@ -61,7 +61,7 @@ def parsed(given: object, shape: type[T], what: str) -> T:
 
 def without_nulls(given: Any, depth: int = 0) -> Any:
     if depth > MAX_NESTING:
-        raise InvalidInput(f"a definition can be nested {MAX_NESTING} deep")
+        raise InvalidInput(f"a request's JSON can be nested {MAX_NESTING} deep")
     if isinstance(given, dict):
         return {key: without_nulls(value, depth + 1) for key, value in given.items() if value is not None}
     return [without_nulls(item, depth + 1) for item in given] if isinstance(given, list) else given

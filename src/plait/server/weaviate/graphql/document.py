@@ -8,6 +8,7 @@ from graphql import language as ast
 
 from plait.errors import InvalidInput, shown
 from plait.limits import MAX_GRAPHQL_DEPTH, MAX_GRAPHQL_FIELDS, MAX_GRAPHQL_LENGTH
+from plait.server.weaviate.definitions import without_nulls
 
 TOO_DEEP = f"a GraphQL query can be nested {MAX_GRAPHQL_DEPTH} deep"
 
@@ -46,7 +47,8 @@ class _Reader:
         self._left, self._variables = MAX_GRAPHQL_FIELDS, dict[str, Any]()
         for each in operation.variable_definitions or ():
             name = each.variable.name.value
-            self._variables[name] = given.get(name, self._value(each.default_value) if each.default_value else None)
+            default = self._value(each.default_value) if each.default_value else None
+            self._variables[name] = without_nulls(given.get(name, default))
             if self._variables[name] is None and isinstance(each.type, ast.NonNullTypeNode):
                 raise InvalidInput(f"the variable ${name} needs a value")
 

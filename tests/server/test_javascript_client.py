@@ -1,17 +1,17 @@
 """Weaviate's JavaScript client."""
 
+import os
 import shutil
-import sys
-from pathlib import Path
 
 import pytest
-from server_kit import HERE, installed, output_of
+from server_kit import CLIENTS, HERE, installed, output_of
 
 GREEN, BLACK, RYE = "green tea", "black tea leaves", "rye bread"
 
 
 def test_a_whole_program(server):
-    node = shutil.which("node") or Path(sys.executable).with_name("node")
+    places = [CLIENTS / "node" / "bin", CLIENTS.with_name("bin"), *os.get_exec_path()]  # as in the Makefile
+    node = shutil.which("node", path=os.pathsep.join(map(str, places)))
     command = [node, HERE / "clients" / "javascript.cjs", str(server.port), str(server.grpc_port)]
     seen = output_of(command, NODE_PATH=str(installed("js") / "node_modules"))
 
@@ -41,4 +41,4 @@ def test_a_whole_program(server):
     assert seen["inferred"]["nearest"] == 2
     note = "我们在北京大学学习"
     assert seen["tenants"] == {"found": [[note], []], "near": [note], "statuses": ["ACTIVE", "INACTIVE"]}
-    assert seen["streamed"] == [False, 30]
+    assert seen["streamed"] == [False, 2500]

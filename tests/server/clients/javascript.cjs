@@ -112,7 +112,7 @@ async function tenants(client) {
 
 async function streamed(client) {
   const lines = await client.collections.create({ name: 'JsLine', vectorizers: vectors.selfProvided() });
-  const result = await lines.data.ingest(Array.from({ length: 30 }, (_, at) => ({ properties: { at } })));
+  const result = await lines.data.ingest(Array.from({ length: 2500 }, (_, at) => ({ properties: { at } })));
   return [result.hasErrors, await lines.length()];
 }
 

@@ -13,7 +13,8 @@ from plait.embedding import Embedder, functions_in, require_models, stored_space
 from plait.errors import InvalidInput, NotFound, shown
 from plait.filters.expression import F, Filter
 from plait.intake import Change, Edit
-from plait.schema import Schema, Vector, as_stored, declared_fields
+from plait.schema import Schema, Synonyms, Vector, as_stored, declared_fields, declared_synonyms
+from plait.search.examples import like
 from plait.search.request import Names, Near, Page, PageOptions, Request, Words, targets
 from plait.search.resolve import resolved
 from plait.search.results import Results
@@ -22,8 +23,9 @@ from plait.search.tallies import Tally, tally, tally_by
 from plait.storage import writer
 from plait.storage.describe import describe
 from plait.storage.folder import Folder
-from plait.storage.objects import Batch, Checker, as_given, as_id, as_vector
+from plait.storage.objects import Batch, Checker, as_id, as_vector
 from plait.storage.reader import Reader, in_chunks
+from plait.storage.stacks import as_given
 from plait.storage.store import Store
 from plait.values import Object
 
@@ -54,13 +56,15 @@ class Collection:
         vectors: Mapping[str, Vector] | None = None,
         k1: float | None = None,
         b: float | None = None,
+        synonyms: Synonyms = None,
     ) -> None:
-        """Add fields and named vectors, or change what applies at query time: weights, stopwords, k1 and b."""
+        """Add fields and named vectors, or change what applies at query time: weights, stopwords, synonyms, k1, b."""
         declared, given = declared_fields(fields), {} if vectors is None else vectors
         spaces = stored_spaces(given, {**self.schema.fields, **declared})
         require_models(spaces)
-        numbers = {name: value for name, value in (("k1", k1), ("b", b)) if value is not None}
-        self.alter(lambda old: replace(old, fields=declared, vectors=old.vectors | spaces, **numbers))
+        settings: dict[str, Any] = {name: value for name, value in (("k1", k1), ("b", b)) if value is not None}
+        settings |= {} if synonyms is None else {"synonyms": declared_synonyms(synonyms)}
+        self.alter(lambda old: replace(old, fields=declared, vectors=old.vectors | spaces, **settings))
         self._embedder.attach(self.schema, functions_in(given))
 
     def alter(self, change: Callable[[Schema], Schema]) -> None:
@@ -173,9 +177,9 @@ class Collection:
                 vectors = (as_given(reader.snapshot.schema, own) for own in reader.vectors(rows))
                 yield from zip(reader.objects(rows), vectors, strict=True)
 
-    def fetch(self, *, sort: Names = None, **page: Unpack[PageOptions]) -> Results:
+    def fetch(self, **page: Unpack[PageOptions]) -> Results:
         """A page of objects, ordered by the fields in `sort` and then by id. `"-year"` is descending."""
-        return self.run(Request(Page(sort=sort, **page)))
+        return self.run(Request(Page(**page)))
 
     def tally(
         self, fields: Names = (), *, by: str | None = None, where: Filter | None = None, among: Request | None = None
@@ -196,10 +200,13 @@ class Collection:
         search_in: Names = None,
         operator: str | int = "or",
         algorithm: str = "auto",
+        phrases: Names = (),
+        prefix: bool = False,
+        typos: bool | int = False,
         **page: Unpack[PageOptions],
     ) -> Results:
         """Search by words, with BM25F."""
-        request = Request(Page(**page), Words(query, search_in, operator, algorithm))
+        request = Request(Page(**page), Words(query, search_in, operator, algorithm, phrases, prefix, typos))
         with self._store.read() as reader:
             return run(reader, request)
 
@@ -226,6 +233,9 @@ class Collection:
         search_in: Names = None,
         operator: str | int = "or",
         algorithm: str = "auto",
+        phrases: Names = (),
+        prefix: bool = False,
+        typos: bool | int = False,
         using: Names = None,
         combine: str = "minimum",
         exact: bool = False,
@@ -233,14 +243,20 @@ class Collection:
         **page: Unpack[PageOptions],
     ) -> Results:
         """Search by words and by meaning, and fuse the two. `alpha` is the weight of meaning."""
-        words = Words(query, search_in, operator, algorithm)
-        near = Near(targets(words.text if vector is None else vector, using), exact, max_distance, combine)
+        words = Words(query, search_in, operator, algorithm, phrases, prefix, typos)
+        near = Near(targets(words.whole if vector is None else vector, using), exact, max_distance, combine)
         request = Request(Page(**page), words, near, alpha, fusion)
         with self._store.read() as reader:
             request = resolved(request, reader.snapshot, self._embedder)
             if not any(reader.snapshot.vector_counts.values()):
                 request.near = None
             return run(reader, request)
+
+    def similar(self, id: Id, *, alpha: float = 0.5, using: Names = None, **page: Unpack[PageOptions]) -> Results:
+        """Other objects like this one: a hybrid search for its most telling words and its vector."""
+        if not (found := self.get_many([id], with_vectors=True)):
+            raise NotFound(f"collection {self.name!r} has no object {shown(id)}")
+        return self.run(like(self.schema, *found.popitem()[1], using, alpha, Page(**page)))
 
     def run(self, request: Request) -> Results:
         """Any search or listing, given as data. The server's protocols all end here."""

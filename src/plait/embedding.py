@@ -1,6 +1,7 @@
 """Which text of an object is embedded, and by what."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,20 +9,33 @@ import numpy as np
 from msgspec.structs import replace
 
 from plait import checks, models
+from plait.analysis.cutting import cut
 from plait.errors import InvalidInput, ModelError, shown, unknown
 from plait.schema import FUNCTION, UNSET, Field, Plain, Schema, Text, Vector, kind_of
+from plait.storage.stacks import PiecedVector
 from plait.values import Object, leaves
+
+URL = re.compile(r"\b(?:[a-z][a-z0-9+]{1,9}://|www\.)[^\s<>\"')\]]*+", re.IGNORECASE)
+PATH = re.compile(r"(?:~|\.\.?|[A-Za-z]:|\\)?[/\\](?:\S++|[^\n]+\.\w{1,5})|[^\s/\\]++[/\\]\S*\.[A-Za-z]\w{0,4}")
+LONGEST_PATH = 4096
+
+
+def _without_addresses(text: str) -> str:
+    """They say little about meaning, and would use up the model's tokens."""
+    if len(text) <= LONGEST_PATH and PATH.fullmatch(text):
+        return ""
+    return URL.sub("", text).strip() if "://" in text or "www." in text else text
 
 
 def text_to_embed(data: Object, fields: Mapping[str, Field], space: Vector) -> str:
-    """The chosen fields in the order given, or else all text fields in the object's own order."""
+    """The chosen fields in the order given, or else all text fields in the object's own order, less paths and URLs."""
     names = space.embed if space.embed is not None else [name for name in data if isinstance(fields.get(name), Text)]
     labels = space.labels
     lines = [
-        f"{labels[name]} {leaf}" if name in labels else leaf
+        f"{labels[name]} {text}" if name in labels else text
         for name in names
         for leaf in leaves(data.get(name))
-        if isinstance(leaf, str) and leaf
+        if isinstance(leaf, str) and (text := leaf if space.embed is not None else _without_addresses(leaf))
     ]
     return "\n".join([space.heading, *lines] if space.heading else lines)
 
@@ -67,6 +81,13 @@ def _is_zeros(vector: Any) -> bool:
     return values.size > 1 and not values.any()
 
 
+def _pooled(vectors: list[np.ndarray], sizes: list[int], keep_pieces: bool) -> np.ndarray | None:
+    if len(vectors) <= 1:
+        return vectors[0] if vectors else None
+    mean = np.average(vectors, axis=0, weights=sizes)
+    return PiecedVector.of([mean / np.linalg.norm(mean), *(vectors if keep_pieces else ())])
+
+
 class Embedder:
     """One collection's embedders. Functions cannot be stored, so they are kept here."""
 
@@ -99,6 +120,16 @@ class Embedder:
             for at, vector in zip(present, made, strict=True):
                 vectors[at] = None if schema.vectors[space].distance == "cosine" and _is_zeros(vector) else vector
         return vectors
+
+    def embed_whole(self, schema: Schema, space: str, texts: list[str]) -> list[Any]:
+        """As `embed`, but a text that is too long for a model is read in pieces. A function gets all of it."""
+        settings = schema.vectors[space]
+        if settings.embedder == FUNCTION or not any(map(str.strip, texts)):
+            return self.embed(schema, space, texts)
+        model = models.load(settings.embedder)
+        pieces = [[text[start:end] for start, end in cut(text, model.room, model.count)] for text in texts]
+        made = iter(self.embed(schema, space, [piece for own in pieces for piece in own]))
+        return [_pooled([next(made) for _ in own], list(map(len, own)), settings.pieces) for own in pieces]
 
     def _function(self, schema: Schema, space: str) -> models.Embed:
         if space in self._functions:

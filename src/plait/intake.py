@@ -37,7 +37,7 @@ def _embedded(
     for name, space in checker.schema.vectors.items():
         if space.embedder is not None and (waiting := [at for at, own in enumerate(wanted) if name not in own]):
             texts = [text_to_embed(objects[at], checker.fields, space) for at in waiting]
-            for at, vector in zip(waiting, embedder.embed(checker.schema, name, texts), strict=True):
+            for at, vector in zip(waiting, embedder.embed_whole(checker.schema, name, texts), strict=True):
                 wanted[at].update(checker.check_vectors(objects[at], {name: vector}))
     return make_batch(objects, bodies, wanted)
 

@@ -1,6 +1,6 @@
 """Field types, vector spaces, and everything else that is set for a collection."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from typing import Any, Literal
 
@@ -9,7 +9,7 @@ from msgspec.structs import force_setattr, replace
 
 from plait import checks
 from plait.errors import InvalidInput, shown, unknown
-from plait.limits import MAX_FIELDS, MAX_SPACES, MAX_VECTOR_WIDTH
+from plait.limits import MAX_FIELDS, MAX_SPACES, MAX_SYNONYMS, MAX_VECTOR_WIDTH
 
 DISTANCES = ("cosine", "dot", "l2-squared", "l2", "manhattan", "hamming")
 SCORINGS = ("bm25f", "weaviate")
@@ -61,6 +61,7 @@ class Plain(msgspec.Struct, frozen=True, tag="plain"):
 
 
 Field = Text | Keyword | Plain
+Synonyms = Iterable[Iterable[str]] | Mapping[str, str | Iterable[str]] | None
 
 INT, NUMBER, BOOL, DATETIME = Plain("int"), Plain("number"), Plain("bool"), Plain("datetime")
 OBJECT, UNSET = Plain("object"), Plain("unset")
@@ -94,6 +95,7 @@ class Vector(msgspec.Struct, frozen=True):
     heading: str = ""  # embedded as each object's first line
     labels: dict[str, str] = {}  # embedded before each value of these fields
     width: int | None = None  # the first vector decides
+    pieces: bool = True  # a text too long for its model keeps a vector for each piece, beside their mean
 
     def __post_init__(self) -> None:
         if self.embed is not None:
@@ -101,6 +103,7 @@ class Vector(msgspec.Struct, frozen=True):
         if checks.choice("distance", self.distance, DISTANCES) == "l2":
             force_setattr(self, "distance", "l2-squared")
         checks.text("heading", self.heading)
+        checks.flag("pieces", self.pieces)
         if not isinstance(self.labels, dict) or not all(isinstance(s, str) for p in self.labels.items() for s in p):
             raise InvalidInput(f"labels must be a dict from field names to text, not {shown(self.labels)}")
         if self.width is not None:
@@ -118,6 +121,7 @@ class Schema(msgspec.Struct, frozen=True):
     k1: float = 1.2
     b: float = 0.75
     notes: dict[str, Any] = {}  # JSON that programs keep with the collection
+    synonyms: dict[str, tuple[str, ...]] = {}  # what else a query for some words looks for
 
     def __post_init__(self) -> None:
         checks.choice("scoring", self.scoring, SCORINGS)
@@ -190,6 +194,24 @@ def declared_fields(fields: object) -> dict[str, Field]:
     if not isinstance(fields, Mapping | None):
         raise InvalidInput(f"fields must be a dict from names to types, not {shown(fields)}")
     return {checks.name("field", name): _declared(name, given) for name, given in (fields or {}).items()}
+
+
+def declared_synonyms(given: object) -> dict[str, tuple[str, ...]]:
+    """From groups whose members all mean the same, or a dict that leads one way."""
+    if isinstance(given, Mapping | None):
+        pairs = [(text, checks.names("a word's synonyms", others)) for text, others in (given or {}).items()]
+    else:
+        groups = list(given) if checks.is_several(given) else [given]
+        if not all(map(checks.is_several, groups)):
+            raise InvalidInput(f'synonyms must be groups such as [["tv", "television"]], not {shown(given)}')
+        pairs = [(text, own) for own in (checks.names("synonyms", group) for group in groups) for text in own]
+    found: dict[str, tuple[str, ...]] = {}
+    for text, others in pairs:
+        if len(others) > MAX_SYNONYMS:
+            raise InvalidInput(f"{shown(text)} has {len(others):,} synonyms, and the limit is {MAX_SYNONYMS}")
+        known = found.get(checks.text("a synonym", text), ())
+        found[text] = tuple(checks.text("a synonym", own) for own in dict.fromkeys(known + others) if own != text)
+    return found
 
 
 def _declared(name: str, given: object) -> Field:

@@ -9,7 +9,7 @@ from itertools import pairwise
 import regex
 import Stemmer
 
-from plait.analysis.analyzer import Analyzer, QueryTerms
+from plait.analysis.analyzer import AS_WRITTEN, Analyzer, Indexed, QueryTerms
 from plait.analysis.stopwords import ENGLISH
 from plait.analysis.weaviate import WORD_OR_WILDCARD
 from plait.errors import InvalidInput, unknown
@@ -74,7 +74,7 @@ class Standard(Analyzer):
         self.version += f", Snowball {Stemmer.version()}"
         self._letters = CYRILLIC_LETTERS + LETTERS.get(language, "")
         plain = {letter: base for letter, base in STROKED.items() if letter not in self._letters}
-        self._plain = str.maketrans({**plain, "\u2010": "-"})
+        self._plain = str.maketrans(plain)
         self._language, self._local = language, threading.local()
 
     def _stem(self, word: str) -> str:
@@ -88,17 +88,18 @@ class Standard(Analyzer):
         letter = unicodedata.normalize("NFC", match[0])[0]
         return letter if letter in self._letters else match[0][0]
 
-    def _fold(self, text: str) -> str:
+    def _unaccented(self, text: str) -> str:
         if text.isascii():
-            return text.lower()
-        # Spaces keep a sign such as ™ from spelling itself into the word beside it.
-        text = SYMBOL.sub(r" \g<0> ", INVISIBLE.sub("", text))
-        text = MANY_MARKS.sub(rf"\g<0>{GRAPHEME_JOINER}", text)
-        text = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-        return unicodedata.normalize("NFC", ACCENTED.sub(self._without_accents, text)).translate(self._plain)
+            return text
+        plain = ACCENTED.sub(self._without_accents, unicodedata.normalize("NFD", text))
+        return unicodedata.normalize("NFC", plain).translate(self._plain)
+
+    def _fold(self, text: str) -> str:
+        return self._unaccented(_normalised(text))
 
     def _tokens(self, text: str) -> Iterator[tuple[Kind, str]]:
-        for piece in self._fold(text).split():
+        """Words keep their accents, which the stemmer may need."""
+        for piece in _normalised(text).split():
             if piece.isascii() and piece.isalnum():
                 yield Kind.WORD, piece
                 continue
@@ -110,19 +111,34 @@ class Standard(Analyzer):
                 for part in parts:
                     yield Kind.WORD, part
                 if parts != [name]:
-                    yield Kind.IDENTIFIER, name
+                    yield Kind.IDENTIFIER, self._unaccented(name)
 
-    def _terms(self, text: str) -> list[str]:
-        terms = []
+    def _stems(self, written: str) -> tuple[str, str, str]:
+        """The word without accents, its stem, and the stem that it has with them: "chantée" is also "chant"."""
+        if written.isascii():
+            return written, (stem := self._stem(written)), stem
+        stem = self._stem(word := self._unaccented(written))
+        return word, stem, stem if self._language == "english" else self._unaccented(self._stem(written))
+
+    def indexed(self, text: str) -> Indexed:
+        sequence, overlays, spellings = list[str](), list[str](), list[str]()
         for kind, token in self._tokens(text):
             if kind is Kind.WORD:
-                terms.append(self._stem(token))
+                word, stem, other = self._stems(token)
+                sequence.append(stem)
+                spellings += [word + AS_WRITTEN] * (word != stem) + [other] * (other != stem)
             elif kind is Kind.IDENTIFIER:
-                terms.append(token)
+                overlays.append(token)
             else:
-                characters = CHARACTER.findall(token)
-                terms += characters + _pairs(characters)
-        return terms
+                sequence += (characters := CHARACTER.findall(token))
+                overlays += _pairs(characters)
+        return Indexed((*sequence, *overlays, *spellings), len(sequence), len(sequence) + len(overlays))
+
+    def _terms(self, text: str) -> list[str]:
+        return [term for terms, _, length in map(self.indexed, _normalised(text).split()) for term in terms[:length]]
+
+    def spellings(self, text: str) -> list[tuple[str, str]]:
+        return [self._stems(token)[:2] for kind, token in self._tokens(text) if kind is Kind.WORD]
 
     def _patterns(self, text: str) -> list[str]:
         parts = WORD_OR_WILDCARD.findall(self._fold(text))
@@ -136,14 +152,27 @@ class Standard(Analyzer):
         words: list[str] = []
         stopped: list[str] = []
         extras: list[str] = []
+        others: dict[str, str] = {}
         for kind, token in self._tokens(text):
             if kind is Kind.WORD:
-                (stopped if token in stopwords else words).append(self._stem(token))
+                word, stem, other = self._stems(token)
+                (stopped if word in stopwords else words).append(stem)
+                if other != stem:
+                    others[stem] = other
             elif kind is Kind.IDENTIFIER:
                 extras.append(token)
             else:
                 words += _pairs(CHARACTER.findall(token)) or [token]
-        return QueryTerms(words, stopped, extras) if words else QueryTerms(stopped, [], extras)
+        return QueryTerms(words, stopped, extras, others) if words else QueryTerms(stopped, [], extras, others)
+
+
+def _normalised(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    # Spaces keep a sign such as ™ from spelling itself into the word beside it.
+    text = SYMBOL.sub(r" \g<0> ", INVISIBLE.sub("", text))
+    text = MANY_MARKS.sub(rf"\g<0>{GRAPHEME_JOINER}", text)
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", text).casefold()).replace("\u2010", "-")
 
 
 def _pairs(characters: list[str]) -> list[str]:

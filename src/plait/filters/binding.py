@@ -1,6 +1,7 @@
 """Check a filter against a collection's fields."""
 
 import operator
+from collections.abc import Sequence
 from contextlib import suppress
 
 import msgspec
@@ -9,6 +10,7 @@ from plait.analysis import analyzer_of
 from plait.checks import query_text
 from plait.errors import InvalidInput, shown, unknown
 from plait.filters.expression import COMPARISONS, Combined, F, Filter, Operand, Test, combine
+from plait.limits import MAX_PHRASE_TERMS
 from plait.schema import OBJECT, UNSET, Schema, Text, kind_of
 from plait.values import instant
 
@@ -32,7 +34,7 @@ def bind(where: object, schema: Schema) -> Filter:
     kind = kind_at(where.path, schema)
     if where.aspect == "length":
         return _bind_length(where, schema)
-    if where.aspect == "terms" or where.operator == "contains":
+    if where.aspect == "terms" or where.operator in ("contains", "phrase"):
         return _bind_terms(where, schema, kind)
     if where.operator == "within":
         if kind not in ("object", None):
@@ -64,13 +66,23 @@ def _bind_terms(test: Test, schema: Schema, kind: str | None) -> Filter:
         if field == UNSET or not schema.fields:
             return combine("or", [])
         raise InvalidInput(f"field {test.path!r} holds {kind or 'nested'} values; only a Text field has terms")
-    if test.operator != "contains":
+    if test.operator not in ("contains", "phrase"):
         return _converted(test, "text")
     analyzer, ((_, text),) = analyzer_of(field), test.operands
+    if test.operator == "phrase":
+        return _bind_phrase(test.path, field, analyzer.sequence(query_text(text)))
     found = analyzer.query(query_text(text), analyzer.stop_list(field.stopwords))
     if not (terms := dict.fromkeys(found.words or found.stopwords)):
         return F(test.path).any_of([text])
     return F(test.path).terms.all_of(terms)
+
+
+def _bind_phrase(path: str, field: Text, terms: Sequence[str]) -> Filter:
+    if not field.positions:
+        raise InvalidInput(f"field {path!r} was made with positions=False, so it cannot be searched for a phrase")
+    if len(terms) > MAX_PHRASE_TERMS:
+        raise InvalidInput(f"the phrase has {len(terms):,} terms, and the limit is {MAX_PHRASE_TERMS:,}")
+    return Test(path, "phrase", tuple(("string", term) for term in terms), "terms") if terms else combine("and", [])
 
 
 def kind_at(path: str, schema: Schema) -> str | None:

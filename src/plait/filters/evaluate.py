@@ -103,6 +103,8 @@ class Evaluator:
         values = [value for _, value in test.operands]
         if test.operator == "in":
             return field.holding(values)
+        if test.operator == "phrase":
+            return field.holding_phrase(values)
         column: Column = {"values": field.terms, "count": len(field.terms["starts"]) - 1}
         spans = _spans(column, test.operator, values[0]) if values else [(0, column["count"])]
         return field.holding_at([position for span in spans for position in range(*span)])

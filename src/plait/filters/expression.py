@@ -56,7 +56,7 @@ class Filter(msgspec.Struct, frozen=True, cache_hash=True):
 class Test(Filter, frozen=True):
     """Some value at the path is "in" the operands, is "<", "<=", ">", ">=" or "like" the one, or "exists".
 
-    It may also be "within" a latitude, a longitude and a distance, or a text that "contains" some words.
+    It may also be "within" a latitude, a longitude and a distance, or a text that "contains" some words or has a "phrase".
     """
 
     path: str
@@ -154,6 +154,10 @@ class F:
     def contains(self, words: str) -> Filter:
         """A text field has all the terms of `words`, in any order. Stopwords count only if there is nothing else."""
         return self._test("contains", checks.text(f"what {self!r} contains", words))
+
+    def has_phrase(self, phrase: str) -> Filter:
+        """A text field has the terms of `phrase` one after another, stopwords included."""
+        return self._test("phrase", checks.text(f"a phrase in {self!r}", phrase))
 
     def within(self, latitude: float, longitude: float, metres: float) -> Filter:
         """The field is a dict with a "latitude" and a "longitude", no further than this from a place."""

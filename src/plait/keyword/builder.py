@@ -1,56 +1,20 @@
 """Build the index of one analyzer's fields, from text that arrives in batches."""
 
 from array import array
-from collections.abc import Callable
-from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
-from plait.analysis.analyzer import BREAK, Analyzer
+from plait.analysis.analyzer import Analyzer
 from plait.keyword.dictionary import build_dictionary
-from plait.keyword.encoder import FIELD_BITS, encode_postings
+from plait.keyword.encoder import FIELD_BITS, OVERRUN, encode_postings
+from plait.keyword.inverting import Text, invert, write_sequences
 from plait.keyword.layout import BLOCK_SIZE, length_norm
+from plait.keyword.packing import LONGEST_VARINT
 from plait.keyword.pieces import PieceTable
 from plait.keyword.structs import field_lengths
-from plait.native.jit import kernel
-from plait.native.memory import Int32s, Int64s, Struct, padded
+from plait.native.memory import padded
 from plait.values import leaves
-
-LONGEST_REMEMBERED, PIECES_REMEMBERED = 16, 2**15
-
-
-@cache
-def _recent_analyses(analyzer: Analyzer) -> Callable[[str], list[str]]:
-    """Small writes are indexed again and again as their segments merge, mostly with the same words."""
-    return lru_cache(PIECES_REMEMBERED)(analyzer.terms)
-
-
-class Text(Struct):
-    """Everything that was added. A *value* is one field of one document."""
-
-    pieces: Int32s
-    value_starts: Int64s
-    value_labels: Int32s  # the occurrence that each of a value's terms becomes
-    value_order: Int64s  # by label
-    value_count: int
-    piece_starts: Int64s
-    piece_terms: Int32s
-
-
-@kernel
-def invert(text: Text, next_place: Int64s, occurrences: Int32s, write: bool) -> None:
-    """One pass of a counting sort by term: count each term's occurrences, or write them."""
-    for i in range(text.value_count):
-        value = text.value_order[i]
-        label = text.value_labels[value]
-        for at in range(text.value_starts[value], text.value_starts[value + 1]):
-            piece = text.pieces[at]
-            for j in range(text.piece_starts[piece], text.piece_starts[piece + 1]):
-                term = text.piece_terms[j]
-                if write:
-                    occurrences[next_place[term]] = label
-                next_place[term] += 1
 
 
 class KeywordBuilder:
@@ -59,46 +23,60 @@ class KeywordBuilder:
         self._table = PieceTable(analyzer.byte_map)
         self._terms: dict[str, int] = {}
         self._piece_starts, self._piece_terms = array("q", [0]), array("i")
+        self._piece_spans, self._piece_lengths = array("i"), array("i")
         self._pieces, self._value_starts = array("i"), array("q", [0])
-        self._batches: list[tuple[str, np.ndarray, np.ndarray]] = []  # field, documents, their lengths
+        self._batches: list[tuple[str, np.ndarray, np.ndarray]] = []  # field, each value's document, its length
+        self._with_positions = set[str]()
         self._occurrences = self._text_size = 0
 
     @property
     def memory(self) -> int:
         """Roughly the bytes that `finish` will need."""
-        streams = 4 * (len(self._pieces) + len(self._piece_terms)) + 6 * self._occurrences
-        return streams + 160 * len(self._terms) + 48 * self._table.count + 3 * self._text_size
+        streams = 4 * (len(self._pieces) + len(self._piece_terms)) + 24 * len(self._value_starts)
+        per_occurrence = 8 if self._with_positions else 6
+        return (
+            streams
+            + per_occurrence * self._occurrences
+            + 160 * len(self._terms)
+            + 56 * self._table.count
+            + 3 * self._text_size
+        )
 
-    def add(self, field: str, docs: list[int], values: list[Any]) -> None:
+    def add(self, field: str, docs: list[int], values: list[Any], positions: bool = False) -> None:
         """Add a string, or a list of them, for each document."""
-        gap = bytes([BREAK])
-        texts = [v.encode() if isinstance(v, str) else gap.join(map(str.encode, leaves(v))) for v in values]
-        pieces, ends, fresh = self._table.cut(texts)
+        if not all(type(value) is str for value in values):
+            pairs = [
+                (doc, leaf) for doc, value in zip(docs, values, strict=True) for leaf in list(leaves(value)) or [""]
+            ]
+            docs, values = [doc for doc, _ in pairs], [leaf for _, leaf in pairs]
+        pieces, ends, fresh = self._table.cut(list(map(str.encode, values)))
         self._analyze(fresh)
 
-        starts = np.frombuffer(self._piece_starts, np.int64)
-        terms_so_far = np.zeros(len(pieces) + 1, np.int64)
-        np.cumsum(starts[1:][pieces] - starts[pieces], out=terms_so_far[1:])
-        lengths = terms_so_far[ends]
+        starts, so_far = np.frombuffer(self._piece_starts, np.int64), np.zeros(len(pieces) + 1, np.int64)
+        np.cumsum(np.frombuffer(self._piece_lengths, np.int32)[pieces], out=so_far[1:])
+        lengths = so_far[ends]
         lengths[1:] -= lengths[:-1].copy()
-        self._occurrences += int(terms_so_far[-1])
+        self._occurrences += int((starts[1:][pieces] - starts[pieces]).sum())
         self._batches.append((field, np.array(docs, np.int32), lengths.astype(np.int32)))
         self._value_starts.frombytes((ends + len(self._pieces)).tobytes())
         self._pieces.frombytes(pieces.tobytes())
+        if positions:
+            self._with_positions.add(field)
 
     def _analyze(self, pieces: list[str]) -> None:
-        numbers, analyze, recent = self._terms, self._analyzer.terms, _recent_analyses(self._analyzer)
-        piece_terms, piece_starts = self._piece_terms, self._piece_starts
-        for piece in pieces:
-            for term in recent(piece) if len(piece) <= LONGEST_REMEMBERED else analyze(piece):
+        numbers, piece_terms = self._terms, self._piece_terms
+        for terms, in_sequence, length in map(self._analyzer.indexed_piece, pieces):
+            for term in terms:
                 piece_terms.append(numbers.setdefault(term, len(numbers)))
-            piece_starts.append(len(piece_terms))
+            self._piece_starts.append(len(piece_terms))
+            self._piece_spans.append(in_sequence)
+            self._piece_lengths.append(length)
         self._text_size += sum(map(len, pieces))
 
     def add_lengths(self, totals: np.ndarray) -> None:
         """Add each document's number of terms to `totals`."""
         for _, docs, lengths in self._batches:
-            totals[docs] += lengths
+            np.add.at(totals, docs, lengths.astype(totals.dtype))
 
     def finish(self, renumbered: np.ndarray, b: float, block_size: int = BLOCK_SIZE) -> dict[str, Any]:
         """The index, as `KeywordIndex` reads it. Document i of `add` becomes `renumbered[i]`."""
@@ -106,7 +84,11 @@ class KeywordBuilder:
         names = sorted({field for field, _, _ in self._batches})
         fields = [self._describe(name, renumbered, b) for name in names]
         terms = sorted(self._terms)
-        occurrences, term_starts = self._invert(terms, names, renumbered)
+        text = self._text(terms, names, renumbered)
+        occurrences, term_starts = self._invert(text, len(terms))
+        positions = self._positions(text, names, np.diff(term_starts), len(renumbered))
+        self._pieces = array("i")
+        del text
         structs = [field_lengths(field) for field in fields]
         postings, list_starts, counters = encode_postings(
             occurrences, term_starts, structs, len(renumbered), block_size
@@ -118,35 +100,53 @@ class KeywordBuilder:
             "dictionary": build_dictionary(terms, list_starts),
             "postings": postings,
             "counters": counters,
+            "positions": positions,
         }
 
     def _describe(self, name: str, renumbered: np.ndarray, b: float) -> dict[str, Any]:
         lengths = np.zeros(len(renumbered), np.int32)
         for field, docs, values in self._batches:
             if field == name:
-                lengths[renumbered[docs]] = values
+                np.add.at(lengths, renumbered[docs], values)
         total, filled = int(lengths.sum()), int(np.count_nonzero(lengths))
         base, slope = length_norm(b, total / max(filled, 1))
         narrow = padded(lengths.astype(np.min_scalar_type(lengths.max())), 3)
         return {"name": name, "lengths": narrow, "total": total, "filled": filled, "base": base, "slope": slope}
 
-    def _invert(self, terms: list[str], names: list[str], renumbered: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _text(self, terms: list[str], names: list[str], renumbered: np.ndarray) -> Text:
         ranks = np.empty(len(terms), np.int32)
         ranks[list(map(self._terms.__getitem__, terms))] = np.arange(len(terms))
         numbers = {name: number for number, name in enumerate(names)}
         labels = np.concatenate([renumbered[docs] << FIELD_BITS | numbers[field] for field, docs, _ in self._batches])
-        text = Text(
+        return Text(
             pieces=self._pieces,
             value_starts=self._value_starts,
             value_labels=labels.astype(np.int32),
-            value_order=np.argsort(labels),
+            value_order=np.argsort(labels, kind="stable"),
             value_count=len(labels),
             piece_starts=self._piece_starts,
             piece_terms=ranks[np.frombuffer(self._piece_terms, np.int32)],
+            piece_spans=self._piece_spans,
         )
-        starts, occurrences = np.zeros(len(terms) + 1, np.int64), np.empty(self._occurrences, np.int32)
+
+    def _invert(self, text: Text, term_count: int) -> tuple[np.ndarray, np.ndarray]:
+        starts, occurrences = np.zeros(term_count + 1, np.int64), np.empty(self._occurrences, np.int32)
         invert(text, starts[1:], occurrences, False)
         np.cumsum(starts, out=starts)
         invert(text, starts.copy(), occurrences, True)
-        self._pieces = array("i")
         return occurrences, starts
+
+    def _positions(self, text: Text, names: list[str], counts: np.ndarray, doc_count: int) -> dict[str, Any]:
+        """The terms' codes, and by field the rest of its `Sequences`."""
+        if not self._with_positions:
+            return {"fields": {}}
+        codes, fields = np.empty(len(counts), np.int32), {}
+        codes[np.argsort(-counts, kind="stable")] = np.arange(1, len(counts) + 1)
+        out = np.empty(LONGEST_VARINT * self._occurrences + len(self._value_starts), np.uint8)
+        for number, name in enumerate(names):
+            if name in self._with_positions:
+                starts = np.ones(doc_count + 1, np.int32)
+                write_sequences(text, number, codes, out, starts[1:])
+                np.maximum.accumulate(starts, out=starts)
+                fields[name] = {"text": padded(out[: starts[-1]], OVERRUN), "starts": starts}
+        return {"codes": codes, "fields": fields}

@@ -21,9 +21,8 @@ from plait.native.simd import (
     trailing_zeros,
 )
 
-DOCS_ROOM = (
-    BLOCK_SIZE + 64 + LANES
-)  # a decoded block, what decoding may write past it, and one slot for a lone block's start
+# A decoded block, what decoding may write past it, and one slot for a lone block's start.
+DOCS_ROOM = BLOCK_SIZE + 64 + LANES
 MARGIN = 1 + 1e-9  # far above rounding error: a bound rounded down could prune a true hit
 
 
@@ -43,7 +42,9 @@ def open_cursor(cursor: Cursor, model: Model, segment: Segment, clause: Clause, 
     if scope.analyzer >= segment.index_count:
         return False
     index = segment.indexes[scope.analyzer]
-    start = find_list(index.dictionary, term, clause.term_size) if index else -1
+    if not index:
+        return False
+    start, cursor.term = find_list(index.dictionary, term, clause.term_size)
     if start < 0:
         return False
     postings, at = read_varint(index.postings + start)

@@ -93,11 +93,12 @@ def find_group(dictionary: Dictionary, term: Bytes, size: int) -> int:
 
 
 @inner
-def find_list(dictionary: Dictionary, term: Bytes, size: int) -> int:
-    """Where the term's posting list starts, or -1."""
+def find_list(dictionary: Dictionary, term: Bytes, size: int) -> tuple[int, int]:
+    """Where the term's posting list starts, or -1, and the term's place in the order."""
     if dictionary.groups == 0:
-        return -1
+        return -1, 0
     group = find_group(dictionary, term, size)
+    number = group * GROUP_SIZE
     at, start, matched = dictionary.entries + dictionary.entry_starts[group], dictionary.list_starts[group], 0
     while at - dictionary.entries < dictionary.entry_starts[group + 1]:
         list_size, shared, rest, at = read_entry(at)
@@ -106,6 +107,6 @@ def find_list(dictionary: Dictionary, term: Bytes, size: int) -> int:
         if shared == matched:
             matched += shared_prefix(at, term + shared, lesser(rest, size - shared))
             if matched == size and size == shared + rest:
-                return start
-        at, start = at + rest, start + list_size
-    return -1
+                return start, number
+        at, start, number = at + rest, start + list_size, number + 1
+    return -1, 0

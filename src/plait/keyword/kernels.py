@@ -7,12 +7,13 @@ from plait.keyword.scoring import saturate, score_candidates
 from plait.keyword.statistics import count_holders
 from plait.keyword.structs import ANY_FIELD, Clause, Cursor, Model, Work
 from plait.keyword.wand import walk
+from plait.native.bits import clear_words
 from plait.native.jit import inner, kernel
 from plait.native.memory import Array, Bits, Bytes, Doubles, Int64s, Ptr
 from plait.native.simd import greater, lesser
 from plait.native.topk import DOC_BITS, DOC_MASK, drop_below_floor, finish, raise_floor, start
 
-EXHAUSTIVE, WAND, BLOCKMAX_WAND, MAXSCORE = range(4)
+EXHAUSTIVE, WAND, BLOCKMAX_WAND, MAXSCORE, MATCHES = range(5)
 LEAST_SCORE = 1.0  # any match earns at least one point
 
 
@@ -35,7 +36,7 @@ def open_query(
     for index in range(count):
         clause, cursor = clauses[index], next_cursor(work, lanes_used)
         work.need = lesser(work.need, greater(clause.need, 1))
-        work.constrained |= clause.need > 0
+        work.constrained |= clause.need + clause.rivalry > 0
         if open_cursor(cursor, model, model.segments[segment], clause, terms) and cursor.lane_count:
             cursor.weight, work.order[work.count] = weights[index], cursor
             work.count, lanes_used = work.count + 1, lanes_used + cursor.lane_count
@@ -92,6 +93,8 @@ def find_best(
 
     The floor starts at a guess. Deletes and filters can make it too high; that shows as too few
     results, and the search is run again without it.
+
+    MATCHES finds no best, and instead leaves in `allowed` just the documents that match.
     """
     while True:
         work.postings, work.postings_scored, work.blocks, work.blocks_decoded = 0, 0, 0, 0
@@ -99,12 +102,16 @@ def find_best(
         guess = LEAST_SCORE
         for number in range(model.segment_count):
             if not open_query(work, model, number, clauses, count, terms, weights):
+                if algorithm == MATCHES:
+                    clear_words(allowed[number], 0, model.segments[number].doc_count)
                 continue
             if rung < RUNGS and not work.constrained and algorithm != EXHAUSTIVE:
                 guess = greater(guess, guess_floor(work, rung))
                 raise_floor(work.top, guess)
-            if algorithm == MAXSCORE:
-                maxscore(work, allowed[number], number << DOC_BITS, model.segments[number].doc_count)
+            if algorithm >= MAXSCORE:
+                maxscore(
+                    work, allowed[number], number << DOC_BITS, model.segments[number].doc_count, algorithm == MATCHES
+                )
             else:
                 walk(work, allowed[number], number << DOC_BITS, algorithm != EXHAUSTIVE, algorithm == BLOCKMAX_WAND)
         drop_below_floor(work.top)

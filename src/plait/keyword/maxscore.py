@@ -8,7 +8,7 @@ optional ones are then probed, strongest first, and each probe drops candidates 
 from plait.keyword.cursor import block_for, decode, position_of
 from plait.keyword.scoring import bound_blocks, probe, score_block, score_candidates
 from plait.keyword.structs import Cursor, Work
-from plait.native.bits import count_range, has_bit, list_bits
+from plait.native.bits import clear_words, count_range, has_bit, list_bits
 from plait.native.jit import inner
 from plait.native.memory import Bits
 from plait.native.simd import lesser
@@ -199,10 +199,21 @@ def search_window(work: Work, allowed: Bits, low: int, high: int, doc_count: int
 
 
 @inner
-def maxscore(work: Work, allowed: Bits, first_address: int, doc_count: int) -> None:
+def keep_matches(work: Work, allowed: Bits, low: int, high: int, count: int) -> None:
+    clear_words(allowed, low, high)
+    for i in range(count):
+        allowed[work.docs[i] >> 6] |= (work.scores[i] >= work.top.floor) << (work.docs[i] & 63)
+
+
+@inner
+def maxscore(work: Work, allowed: Bits, first_address: int, doc_count: int, only_match: bool) -> None:
     low, size = 0, FIRST_WINDOW
     while low < doc_count:
         high = lesser(low + size, doc_count)
-        for i in range(search_window(work, allowed, low, high, doc_count)):
-            offer(work.top, work.scores[i], first_address + work.docs[i])
+        count = search_window(work, allowed, low, high, doc_count)
+        if only_match:
+            keep_matches(work, allowed, low, high, count)
+        else:
+            for i in range(count):
+                offer(work.top, work.scores[i], first_address + work.docs[i])
         low, size = high, lesser(2 * size, WINDOW)

@@ -4,6 +4,8 @@ from plait.native.jit import inner
 from plait.native.memory import Bytes, Int32s, as_int32s, as_int64s
 from plait.native.simd import LANES, bit_length, store, unpack_lanes
 
+LONGEST_VARINT = 5  # bytes, for 32 bits
+
 
 @inner
 def write_varint(out: Bytes, value: int) -> Bytes:

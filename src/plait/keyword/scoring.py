@@ -11,7 +11,7 @@ from plait.keyword.structs import NO_SLOT, Cursor, Lane, Work, length_of
 from plait.native.bits import has_bit
 from plait.native.jit import inner
 from plait.native.memory import Doubles, Int32s
-from plait.native.simd import ceil, greater
+from plait.native.simd import ceil, greater, lesser
 
 
 @inner
@@ -106,14 +106,50 @@ def find_in_blocks(work: Work, cursor: Cursor, count: int) -> int:
 
 
 @inner
-def probe(work: Work, cursor: Cursor, count: int) -> int:
+def find_among_candidates(work: Work, cursor: Cursor, count: int) -> int:
+    """For a list shorter than the candidates, look up each posting instead."""
+    docs, hits = work.docs, 0
+    first = block_for(cursor, cursor.block, docs[0])
+    for block in range(first, lesser(block_for(cursor, first, docs[count - 1]) + 1, cursor.blocks)):
+        cursor.block = block
+        decode(work, cursor)
+        for position in range(block_size(cursor, block)):
+            doc, at, span = cursor.docs[position], 0, count
+            while span > 1:
+                at += (span >> 1) * (docs[at + (span >> 1)] <= doc)
+                span -= span >> 1
+            work.found[hits], work.found_docs[hits] = at, doc
+            work.ranks[hits] = (block << cursor.block_shift) + position
+            hits += docs[at] == doc
+    return hits
+
+
+@inner
+def find_candidates(work: Work, cursor: Cursor, count: int) -> int:
     """Look up the ascending candidates `work.docs` in a list, and return how many it holds.
 
-    Their positions go to `work.found` and their scores to `work.points`.
+    Their positions go to `work.found`, and they themselves to `work.found_docs`.
     """
-    hits = find_in_bitmap(work, cursor, count) if cursor.dense else find_in_blocks(work, cursor, count)
+    if cursor.dense:
+        return find_in_bitmap(work, cursor, count)
+    return (
+        find_among_candidates(work, cursor, count) if count > cursor.postings else find_in_blocks(work, cursor, count)
+    )
+
+
+@inner
+def probe(work: Work, cursor: Cursor, count: int) -> int:
+    """As `find_candidates`, with their scores in `work.points`."""
+    hits = find_candidates(work, cursor, count)
     score_found(work, cursor, hits)
     return hits
+
+
+@inner
+def gain_over_rivals(work: Work, i: int, rivalry: int, points: float) -> float:
+    best = work.best_rivals[i] if work.rivalries[i] == rivalry else 0.0
+    work.rivalries[i], work.best_rivals[i] = rivalry, greater(best, points)
+    return greater(points - best, 0.0)
 
 
 @inner
@@ -121,13 +157,14 @@ def score_candidates(work: Work, count: int) -> None:
     """Give the ascending candidates `work.docs` their whole scores, under the query's operator."""
     for i in range(count):
         work.scores[i], work.group_scores[i], work.matched[i], work.last_slots[i] = 0, 0, 0, NO_SLOT
+        work.rivalries[i] = 0
     for c in range(work.count):
         cursor = work.cursors[c]
         clause = cursor.clause
         for hit in range(probe(work, cursor, count)):
-            i = work.found[hit]
-            work.group_scores[i] += work.points[hit]
-            if work.points[hit] > 0 and clause.slot > work.last_slots[i]:
+            i, points = work.found[hit], work.points[hit]
+            work.group_scores[i] += gain_over_rivals(work, i, clause.rivalry, points) if clause.rivalry else points
+            if points > 0 and clause.slot > work.last_slots[i]:
                 work.matched[i], work.last_slots[i] = work.matched[i] + 1, clause.slot
         if c + 1 == work.count or work.cursors[c + 1].clause.group != clause.group:
             for i in range(count):

@@ -10,15 +10,25 @@ from plait.keyword.maxscore import WINDOW
 from plait.keyword.structs import Cursor, Lane, Work
 from plait.native.topk import Collector
 
-INTEGER_BUFFERS = ("touched", "docs", "found", "found_docs", "ranks", "frequencies", "lengths", "matched", "last_slots")
-REAL_BUFFERS = ("sums", "scores", "points", "group_scores")
+INTEGER_BUFFERS = (
+    "touched",
+    "docs",
+    "found",
+    "found_docs",
+    "ranks",
+    "frequencies",
+    "lengths",
+    "matched",
+    "last_slots",
+    "rivalries",
+)
+REAL_BUFFERS = ("sums", "scores", "points", "group_scores", "best_rivals")
 
 
 class Scratch:
     def __init__(self, clauses: int, lanes: int, depth: int) -> None:
         self.room = clauses, lanes, depth
         self.collector = Collector(depth)
-        self.holders = np.empty(clauses, np.int64).data
         self.work = Work(
             top=self.collector.top,
             cursors=Cursor.blank(clauses),

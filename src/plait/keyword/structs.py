@@ -82,6 +82,7 @@ class Clause(Struct):
     need: int
     slot: int
     required: int  # no document matches the query without this clause
+    rivalry: int  # of neighbours that share one above zero, only the best adds to a document's score
 
 
 class Lane(Struct):
@@ -103,6 +104,7 @@ class Cursor(Struct):
     """A clause's posting list in one segment."""
 
     clause: Clause
+    term: int  # its place in the dictionary
     weight: float  # the score, in points, that a document approaches as its frequency grows
     k1: float
     postings: int
@@ -141,7 +143,7 @@ class Work(Struct):
     order: Ptr[Cursor]  # as an algorithm sorts them
     count: int
     need: int  # the fewest clauses that any match holds
-    constrained: bool  # some group needs more than any one of its clauses
+    constrained: bool  # a score is not simply the sum over all the clauses
     lanes: Array[Lane]
     block_docs: Int32s
     block_points: Doubles
@@ -160,6 +162,8 @@ class Work(Struct):
     group_scores: Doubles
     matched: Int32s
     last_slots: Int32s
+    rivalries: Int32s
+    best_rivals: Doubles
     # For `Results.stats`:
     postings: int
     postings_scored: int

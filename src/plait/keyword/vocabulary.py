@@ -10,6 +10,8 @@ import numpy as np
 from plait.keyword.cursor import block_size, decode, open_cursor
 from plait.keyword.dictionary import GROUP_SIZE, Dictionary, read_entry
 from plait.keyword.kernels import next_cursor
+from plait.keyword.packing import LONGEST_VARINT
+from plait.keyword.phrases import Sequences, mark_phrase
 from plait.keyword.scratch import scratch
 from plait.keyword.statistics import in_lane
 from plait.keyword.structs import Clause, Index, Model, Scope, Segment, Work
@@ -17,7 +19,7 @@ from plait.limits import MAX_FIELDS
 from plait.native.bits import copy_bytes, empty_bitmap
 from plait.native.jit import kernel
 from plait.native.memory import Bits, Bytes, Int64s, References
-from plait.native.strings import pack_strings
+from plait.native.strings import count_before, pack_strings, strings_at
 
 ONES = np.ones(MAX_FIELDS)
 
@@ -70,10 +72,14 @@ class Vocabulary:
         spell_out(dictionary, text, starts, True)
         return {"text": text, "starts": starts}
 
+    def starting(self, prefix: str) -> list[str]:
+        low, high = (count_before(self.terms, prefix.encode() + end) for end in (b"", b"\xff"))
+        return strings_at(self.terms, np.arange(low, high))
+
 
 class FieldTerms:
-    def __init__(self, vocabulary: Vocabulary, field: int) -> None:
-        self._vocabulary, self._field = vocabulary, field
+    def __init__(self, vocabulary: Vocabulary, field: int, sequences: Sequences | None) -> None:
+        self._vocabulary, self._field, self._sequences = vocabulary, field, sequences
 
     @property
     def terms(self) -> dict[str, Any]:
@@ -94,6 +100,20 @@ class FieldTerms:
     def holding_at(self, positions: Sequence[int]) -> np.ndarray:
         """The same, for positions in `terms`."""
         return self._mark(self.terms, positions)
+
+    def holding_phrase(self, terms: list[str]) -> np.ndarray:
+        """The same, for all these terms one after another."""
+        out, places = empty_bitmap(self._vocabulary.doc_count), dict[str, int]()
+        order = array("q", [places.setdefault(term, len(places)) for term in terms])
+        encoded, work = list(map(str.encode, places)), scratch(len(places), len(places), 0).work
+        query = (
+            b"".join(Clause.layout.pack(len(term), 0, 0, 0, 0, 0, 0) for term in encoded),
+            len(encoded),
+            b"".join(encoded),
+        )
+        room = bytearray(LONGEST_VARINT * len(terms))
+        mark_phrase(work, self._model, *query, ONES, order, len(order), self._sequences, room, out)
+        return out
 
     def _mark(self, packed: dict[str, Any], positions: Sequence[int]) -> np.ndarray:
         out, work, chosen = empty_bitmap(self._vocabulary.doc_count), scratch(1, 1, 0).work, array("q", positions)

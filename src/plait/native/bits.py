@@ -49,6 +49,13 @@ def has_bit(bits: Bits, index: int) -> int:
 
 
 @inner
+def clear_words(bits: Bits, low: int, high: int) -> None:
+    """Those that span [low, high)."""
+    for at in range(low >> 6, (high + 63) >> 6):
+        bits[at] = 0
+
+
+@inner
 def count_range(bits: Bits, low: int, high: int) -> int:
     """The set bits in the words that span [low, high)."""
     count = 0

@@ -1,9 +1,11 @@
 """From a schema and a query's text to clauses: which terms to look for, where, and which must match."""
 
 from collections import Counter
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from plait import checks
 from plait.analysis import analyzer_of
@@ -12,6 +14,11 @@ from plait.errors import InvalidInput, shown
 from plait.keyword.structs import NO_SLOT
 from plait.limits import MAX_QUERY_TERMS
 from plait.schema import MAX_WEIGHT, Schema, Text, kind_of
+from plait.search.rivals import Shares
+from plait.search.synonyms import Thesaurus
+
+NO_TERM = "\0\0"  # makes a word one that only its rivals can match
+MOST_REWRITES = 16  # of a query, by synonyms of several words
 
 
 class Scope(NamedTuple):
@@ -30,6 +37,10 @@ class Family(NamedTuple):
     stop_list: frozenset[str]
     word_scopes: list[int]
     stopword_scopes: list[int]
+    thesaurus: Thesaurus | None
+
+
+FindRivals = Callable[[Family], tuple[dict[str, Shares], str | None]]
 
 
 class Clause(msgspec.Struct, gc=False):
@@ -42,6 +53,8 @@ class Clause(msgspec.Struct, gc=False):
     need: int = 0
     slot: int = NO_SLOT
     required: bool = False
+    rivalry: int = 0
+    share: float = 1.0  # of its word's weight
 
 
 def searched_fields(schema: Schema, search_in: tuple[str, ...] | None) -> dict[str, float]:
@@ -77,13 +90,14 @@ class Planner:
                 grouped.setdefault((analyzer, analyzer.stop_list(own or True)), {})[name] = weight
         for (analyzer, stop_list), weights in grouped.items():
             keeping = {name: weight for name, weight in weights.items() if not fields[name].stopwords}
+            thesaurus = Thesaurus(schema.synonyms, analyzer, stop_list) if schema.synonyms else None
             if self.by_field:
                 numbers = {n: self._add(Scope(analyzer, {n: 1.0}, weight, n)) for n, weight in weights.items()}
-                family = Family(analyzer, stop_list, list(numbers.values()), [numbers[name] for name in keeping])
+                family = Family(analyzer, stop_list, list(numbers.values()), [numbers[n] for n in keeping], thesaurus)
             else:
                 everywhere = [self._add(Scope(analyzer, weights))]
                 some = [self._add(Scope(analyzer, keeping))] if keeping and keeping != weights else []
-                family = Family(analyzer, stop_list, everywhere, everywhere if keeping == weights else some)
+                family = Family(analyzer, stop_list, everywhere, everywhere if keeping == weights else some, thesaurus)
             self.families.append(family)
         self.family_of = {scope: at for at, family in enumerate(self.families) for scope in family.word_scopes}
         self.most_fields = max((len(scope.weights) for scope in self.scopes), default=0)
@@ -92,20 +106,51 @@ class Planner:
         self.scopes.append(scope)
         return len(self.scopes) - 1
 
-    def clauses(self, text: str, operator: str | int) -> list[Clause]:
+    def clauses(
+        self, text: str, operator: str | int, find_rivals: FindRivals | None, has_phrases: bool
+    ) -> list[Clause]:
         groups = []
-        for analyzer, stop_list, scopes, stopword_scopes in self.families:
-            terms = analyzer.query(text, stop_list)
-            if self.by_field and operator not in ("or", "and-cross"):  # Weaviate asks it of each field alone
-                groups += [_group(terms, operator, [n], [n] if n in stopword_scopes else []) for n in scopes]
-            else:
-                groups.append(_group(terms, operator, scopes, stopword_scopes))
+        for family in self.families:
+            given, scopes = family.analyzer.query(text, family.stop_list), family.word_scopes
+            if has_phrases and not given.words:  # a phrase may be nothing but stopwords
+                given = given._replace(words=given.stopwords, stopwords=[])
+            widens = find_rivals or family.thesaurus or given.other_stems
+            readings = _widened(family, given, operator, find_rivals) if widens else [(given, operator, {})]
+            for terms, needed, rivals in readings:
+                if self.by_field and needed not in ("or", "and-cross"):  # Weaviate asks it of each field alone
+                    groups += [_group(terms, needed, [n], [n] * (n in family.stopword_scopes), rivals) for n in scopes]
+                else:
+                    groups.append(_group(terms, needed, scopes, family.stopword_scopes, rivals))
         if len(groups) == 1:
             return groups[0]
         for number, group in enumerate(groups):
             for clause in group:
                 clause.group, clause.required = number, False
+                clause.rivalry = clause.rivalry and clause.rivalry * len(groups) + number
         return [clause for group in groups for clause in group]
+
+
+def _widened(
+    family: Family, terms: QueryTerms, operator: str | int, find_rivals: FindRivals | None
+) -> list[tuple[QueryTerms, str | int, Mapping[str, Shares]]]:
+    """The query with its words' rivals, and then as each synonym of several words would have it."""
+    rivals, unfinished = find_rivals(family) if find_rivals else ({}, None)
+    words, rewrites = terms.words, list[tuple[QueryTerms, str | int]]()
+    if (
+        unfinished and unfinished in terms.stopwords and unfinished not in words
+    ):  # "the" may become "theory", or stay as it is
+        terms = terms._replace(extras=[*terms.extras, unfinished + NO_TERM])
+        rivals[unfinished + NO_TERM] = {t: share for t, share in rivals.pop(unfinished).items() if t != unfinished}
+    for stem, other in terms.other_stems.items():
+        rivals[stem] = rivals.get(stem, {}) | {other: 1.0}
+    for start, end, others in family.thesaurus.replacements(words) if family.thesaurus else ():
+        if end - start == len(others) == 1:
+            rivals[words[start]] = rivals.get(words[start], {}) | {others[0]: 1.0}
+        elif operator == "or":
+            rewrites.append((QueryTerms(list(others), [], []), "and-cross"))
+        else:
+            rewrites.append((QueryTerms([*words[:start], *others, *words[end:]], [], []), operator))
+    return [(terms, operator, rivals), *((own, needed, rivals) for own, needed in rewrites[:MOST_REWRITES])]
 
 
 def _each(terms: list[str], scopes: list[int]) -> list[Clause]:
@@ -118,9 +163,11 @@ def _each(terms: list[str], scopes: list[int]) -> list[Clause]:
     return [Clause(term, count, scope) for term, count in counts.items() for scope in scopes]
 
 
-def _group(terms: QueryTerms, operator: str | int, scopes: list[int], stopword_scopes: list[int]) -> list[Clause]:
+def _group(
+    terms: QueryTerms, operator: str | int, scopes: list[int], stopword_scopes: list[int], rivals: Mapping[str, Shares]
+) -> list[Clause]:
     """Clauses that count only together: each distinct word is a slot, and the operator says how many must match."""
-    words, stopwords, extras = terms
+    words, stopwords, extras, _ = terms
     optional = _each(extras, scopes) if extras else []
     if stopword_scopes == scopes:
         words = words + stopwords
@@ -135,4 +182,15 @@ def _group(terms: QueryTerms, operator: str | int, scopes: list[int], stopword_s
         if need > 1 or (need == 1 and slots and optional):  # otherwise any match will do
             for clause in counted + optional:
                 clause.need = need
-    return optional + counted
+    return _with_rivals(optional + counted, rivals) if rivals else optional + counted
+
+
+def _with_rivals(clauses: list[Clause], rivals: Mapping[str, Shares]) -> list[Clause]:
+    """Each word comes first among its own."""
+    found = []
+    for number, clause in enumerate(clauses, 1):
+        others = {term: share for term, share in rivals.get(clause.term, {}).items() if term != clause.term}
+        if others:
+            clause.rivalry, clause.required = number, False
+        found += [clause, *(replace(clause, term=term, share=share) for term, share in others.items())]
+    return found

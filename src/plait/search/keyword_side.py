@@ -5,18 +5,22 @@ from array import array
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 
+from plait.analysis.analyzer import AS_WRITTEN
 from plait.keyword import kernels, structs
 from plait.keyword.layout import LADDER, NEARLY_ZERO, length_norm
 from plait.keyword.scratch import scratch
 from plait.native.memory import References
 from plait.native.topk import NOTHING, Ranking
-from plait.search.keyword_plan import Clause, Planner
+from plait.search.keyword_plan import Clause, Family, Planner
 from plait.search.request import Words
 from plait.search.results import Stats, TermPart
+from plait.search.rivals import Rivals, Shares
 from plait.storage.snapshot import Snapshot
 
 ALGORITHMS = {
@@ -31,14 +35,17 @@ MODELS_REMEMBERED = 64
 
 Packed = tuple[bytes, int, bytes]  # clauses, their number, and their terms
 
-_pack_clause = structs.Clause.layout.pack
+_pack_clause, _rivalry_of = structs.Clause.layout.pack, attrgetter("rivalry")
 
 
 def _model(snapshot: Snapshot, search_in: tuple[str, ...] | None) -> tuple[Planner, structs.Model]:
     known: tuple[Planner, structs.Model] | None = snapshot.derived.get(search_in)
     if known:
         return known
-    schema, planner = snapshot.schema, Planner(snapshot.schema, search_in)
+    schema, planner = (
+        snapshot.schema,
+        snapshot.derived_from_schema.get(search_in) or Planner(snapshot.schema, search_in),
+    )
     numbers = {name: number for number, name in enumerate(schema.fields)}
     scopes = [
         structs.Scope(
@@ -59,19 +66,31 @@ def _model(snapshot: Snapshot, search_in: tuple[str, ...] | None) -> tuple[Plann
     )
     if len(snapshot.derived) < MODELS_REMEMBERED:
         snapshot.derived[search_in] = planner, model
+    if len(snapshot.derived_from_schema) < MODELS_REMEMBERED:
+        snapshot.derived_from_schema[search_in] = planner
     return planner, model
 
 
 def _packed(clauses: Sequence[Clause]) -> Packed:
     records, terms = [], []
-    for clause in clauses:
-        terms.append(term := clause.term.encode())
-        records.append(_pack_clause(len(term), clause.scope, clause.group, clause.need, clause.slot, clause.required))
+    for c in clauses:
+        terms.append(term := c.term.encode())
+        records.append(_pack_clause(len(term), c.scope, c.group, c.need, c.slot, c.required, c.rivalry))
     return b"".join(records), len(terms), b"".join(terms)
 
 
 def idf(holders: int, total: int) -> float:
     return math.log(1 + (total - holders + 0.5) / (holders + 0.5))
+
+
+def _shared(clauses: list[Clause], weights: list[float]) -> list[float]:
+    """A rival is never worth more than its word or, if no object has that, than the commonest rival."""
+    shared = []
+    for rivalry, members in groupby(zip(clauses, weights, strict=True), lambda pair: pair[0].rivalry):
+        pairs = list(members)
+        most = (pairs[0][1] or min((weight for _, weight in pairs if weight), default=0)) if rivalry else math.inf
+        shared += [clause.share * min(weight, most) for clause, weight in pairs]
+    return shared
 
 
 class KeywordSide:
@@ -81,23 +100,46 @@ class KeywordSide:
         planner, self._model = _model(snapshot, words.search_in)
         self._allowed, self._allowed_share = allowed, allowed_count / snapshot.doc_count
         self._scopes, self._total, self._algorithm = planner.scopes, snapshot.count, ALGORITHMS[words.algorithm]
-        self._clauses = clauses = planner.clauses(words.text, words.operator)
-        self._query, self._room = _packed(clauses), (len(clauses), len(clauses) * planner.most_fields)
+        self._most_fields = planner.most_fields
+        find_rivals = partial(self._rivals, snapshot, words) if words.prefix or words.typos else None
+        clauses = planner.clauses(words.whole, words.operator, find_rivals, bool(words.phrases))
+        if words.most_terms:
+            clauses = self._most_telling(clauses, words.most_terms)
+        self._clauses, self._query, self._room = (
+            clauses,
+            _packed(clauses),
+            (len(clauses), len(clauses) * planner.most_fields),
+        )
 
-        self._holders = self._count_holders()
+        self._holders = self._count_holders(self._query)
         if planner.by_field:
             self._holders = self._averaged(self._holders, planner.family_of)
         weights = [
             idf(holders, snapshot.count) * clause.count * planner.scopes[clause.scope].boost if holders else 0.0
             for clause, holders in zip(clauses, self._holders, strict=True)
         ]
+        if any(map(_rivalry_of, clauses)):
+            weights = _shared(clauses, weights)
         self._unit = unit = math.ldexp(1, max(math.frexp(sum(weights))[1] - POINT_BITS, -1000))
         self._weights = array("d", [weight / unit for weight in weights])
 
-    def _count_holders(self) -> list[int]:
-        held = scratch(*self._room, 0)
-        kernels.count_terms(held.work, self._model, *self._query, held.holders)
-        return held.holders[: len(self._clauses)].tolist()
+    def _count_holders(self, query: Packed) -> list[int]:
+        holders = array("q", bytes(8 * query[1]))
+        kernels.count_terms(scratch(1, self._most_fields, 0).work, self._model, *query, holders)
+        return holders.tolist()
+
+    def _rivals(self, snapshot: Snapshot, words: Words, family: Family) -> tuple[dict[str, Shares], str | None]:
+        def count(terms: list[str]) -> list[int]:
+            each = (self._count_holders(_packed([Clause(term, 1, n) for term in terms])) for n in family.word_scopes)
+            return list(map(sum, zip(*each, strict=True)))
+
+        return Rivals(snapshot, words, family.analyzer, count).by_term()
+
+    def _most_telling(self, clauses: list[Clause], most: int) -> list[Clause]:
+        """Of a text that one object holds. A term that no other has can find nothing."""
+        counted = zip(clauses, self._count_holders(_packed(clauses)), strict=True)
+        worth = [clause.count * idf(holders, self._total) * (holders > 1) for clause, holders in counted]
+        return [clauses[at] for at in sorted(sorted(range(len(worth)), key=lambda at: -worth[at])[:most])]
 
     def _averaged(self, holders: list[int], family_of: dict[int, int]) -> list[int]:
         """Weaviate takes the mean, rounded down, over the searched fields that have the term."""
@@ -121,6 +163,19 @@ class KeywordSide:
         self.stats = Stats(*counts)
         return held.collector.ranking(found)
 
+    def matches(self, allowed: References) -> References:
+        """Narrow these bitmaps to the documents that match."""
+        work, weighted = scratch(*self._room, 1).work, (self._weights, self._unit)
+        kernels.find_best(work, self._model, *self._query, *weighted, allowed, 1, len(LADDER), kernels.MATCHES)
+        return allowed
+
+    def weights_by_field(self) -> dict[str, dict[str, float]]:
+        found: dict[str, dict[str, float]] = defaultdict(dict)
+        for clause, weight in zip(self._clauses, self._weights, strict=True):
+            for name in self._scopes[clause.scope].weights if weight else ():
+                found[name][clause.term] = weight
+        return found
+
     def scores(self, addresses: np.ndarray) -> np.ndarray:
         """Of any documents, with zero for those that do not match."""
         return self._score(addresses, self._query, self._weights)
@@ -140,10 +195,16 @@ class KeywordSide:
             group = list(members)
             start, end = end, end + len(group)
             group_counts = self._score(addresses, _packed(group), self._weights[start:end]) > 0
+            leaders: dict[tuple[int, int], TermPart] = {}  # by document, and rivalry or clause
             for at, clause in enumerate(group, start):
                 alone = _packed([Clause(clause.term, clause.count, clause.scope)])
                 scores = self._score(addresses, alone, self._weights[at : at + 1]) * group_counts
-                facts = clause.term, tuple(self._scopes[clause.scope].weights), clause.count, self._holders[at]
-                for hit in np.flatnonzero(scores):
-                    parts[hit].append(TermPart(*facts, idf(self._holders[at], self._total), float(scores[hit])))
+                term, holders = clause.term.removesuffix(AS_WRITTEN), self._holders[at]
+                facts = term, tuple(self._scopes[clause.scope].weights), clause.count, holders
+                for hit in np.flatnonzero(scores).tolist():
+                    key = hit, clause.rivalry or -1 - at
+                    if key not in leaders or scores[hit] > leaders[key].score:
+                        leaders[key] = TermPart(*facts, idf(holders, self._total), float(scores[hit]))
+            for (hit, _), part in leaders.items():
+                parts[hit].append(part)
         return parts

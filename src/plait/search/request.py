@@ -16,6 +16,7 @@ from plait.search.boosts import Boost, Close, High, Passing
 ALGORITHMS = ("exhaustive", "wand", "blockmax-wand", "maxscore", "auto")
 OPERATORS = ("or", "and", "and-cross")
 COMBINATIONS = ("minimum", "sum", "average", "relative")
+MOST_TYPOS = 2
 BOOST_WEIGHT, NO_DIVERSITY, RERANK_DEPTH = 0.5, 0.0, 100
 
 Names = Any  # a field's name, or several
@@ -28,6 +29,10 @@ class Words(msgspec.Struct):
     search_in: tuple[str, ...] | None = None
     operator: str | int = "or"
     algorithm: str = "auto"
+    phrases: Names = ()
+    prefix: bool = False
+    typos: int = False  # True, or the most edits to a word
+    most_terms: int = 0  # keep only this many, for a search by example
 
     def __post_init__(self) -> None:
         self.text = checks.query_text(self.text)
@@ -38,6 +43,22 @@ class Words(msgspec.Struct):
         else:
             self.operator = checks.whole_number("operator, as a least number of terms,", self.operator, 1)
         checks.choice("algorithm", self.algorithm, ALGORITHMS)
+        if self.phrases != () or self.prefix is not False or self.typos is not False:
+            self._check_matching()
+
+    @property
+    def whole(self) -> str:
+        """The words of the phrases count as the query's own."""
+        return " ".join((*self.phrases, self.text)) if self.phrases else self.text
+
+    def _check_matching(self) -> None:
+        given = () if self.phrases is None else self.phrases
+        self.phrases = tuple(map(checks.query_text, given if checks.is_several(given) else [given]))
+        checks.query_text(" ".join(self.phrases))
+        checks.flag("prefix", self.prefix)
+        if not (isinstance(self.typos, int) and 0 <= self.typos <= MOST_TYPOS):
+            raise InvalidInput(f"typos must be True, False, or 0 to {MOST_TYPOS} edits, not {shown(self.typos)}")
+        self.typos = MOST_TYPOS if self.typos is True else self.typos
 
 
 class Target(msgspec.Struct):
@@ -46,6 +67,7 @@ class Target(msgspec.Struct):
     query: Any
     space: str | None = None
     weight: float = 1.0
+    text: str = ""  # that the vector was made from
 
 
 class Near(msgspec.Struct):
@@ -89,6 +111,10 @@ class PageOptions(TypedDict, total=False):
     select: Names
     explain: bool
     with_vectors: bool
+    highlight: Names
+    total: bool
+    facets: Names
+    sort: Names
     group_by: str | None
     group_size: int
     boost: Boost | Iterable[Boost] | None
@@ -114,6 +140,9 @@ class Page(msgspec.Struct):
     boost_weight: float = BOOST_WEIGHT
     diversity: float = NO_DIVERSITY
     rerank_depth: int = RERANK_DEPTH
+    highlight: Names = False
+    total: bool = False
+    facets: Names = None
 
     def __post_init__(self) -> None:
         if not (type(self.limit) is type(self.offset) is int and self.limit >= 0 <= self.offset):
@@ -128,8 +157,10 @@ class Page(msgspec.Struct):
             self.autocut = checks.whole_number("autocut", self.autocut, 1)
         if self.select is not None and not (type(self.select) is tuple and not self.select):
             self.select = checks.names("select", self.select)
-        checks.flag("explain", self.explain)
-        checks.flag("with_vectors", self.with_vectors)
+        if not (self.explain is self.with_vectors is self.total is self.highlight is False):
+            self._check_extras()
+        if self.facets is not None:
+            self.facets = checks.names("facets", self.facets)
         if self.sort is not None:
             self.sort = checks.names("sort", self.sort)
         if self.group_by is not None:
@@ -144,6 +175,12 @@ class Page(msgspec.Struct):
     @property
     def reranks(self) -> bool:
         return bool(self.boost) or self.diversity != 0
+
+    def _check_extras(self) -> None:
+        for name in ("explain", "with_vectors", "total"):
+            checks.flag(name, getattr(self, name))
+        if not isinstance(self.highlight, bool | None):
+            self.highlight = checks.names("highlight", self.highlight)
 
     def _check_reranking(self) -> None:
         given = () if self.boost is None else self.boost

@@ -24,8 +24,8 @@ def resolved(request: Request, snapshot: Snapshot, embedder: Embedder) -> Reques
         if idle and isinstance(target.query, str):
             targets.append(Target(None, schema.space(target.space or next(iter(schema.vectors)))))
         else:
-            space = schema.space(target.space)
-            targets.append(Target(_vector(target.query, schema, space, embedder), space, target.weight))
+            space, text = schema.space(target.space), target.query if isinstance(target.query, str) else ""
+            targets.append(Target(_vector(target.query, schema, space, embedder), space, target.weight, text))
     return replace(request, near=replace(near, targets=targets))
 
 

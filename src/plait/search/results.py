@@ -1,5 +1,8 @@
 """What a search returns."""
 
+from collections.abc import Iterator
+from html import escape
+from itertools import pairwise
 from typing import Any
 
 import msgspec
@@ -54,6 +57,29 @@ class Explanation(msgspec.Struct):
         return "\n".join(lines)
 
 
+class Snippet(msgspec.Struct):
+    """Part of a field's text. Offsets count characters from the start of the whole text."""
+
+    text: str
+    start: int
+    spans: list[tuple[int, int]]  # where each match starts and ends
+    cut_before: bool
+    cut_after: bool
+    item: int | None = None  # which text, in a field that holds a list
+
+    def parts(self) -> Iterator[tuple[str, bool]]:
+        """The text in turn, each part beside whether it is a match, with an ellipsis where it was cut."""
+        edges = [0, *(edge - self.start for span in self.spans for edge in span), len(self.text)]
+        yield from [("…", False)] * self.cut_before
+        yield from ((self.text[a:b], at % 2 == 1) for at, (a, b) in enumerate(pairwise(edges)) if a < b)
+        yield from [("…", False)] * self.cut_after
+
+    @property
+    def html(self) -> str:
+        """Escaped, with each match in a `mark` element."""
+        return "".join(f"<mark>{escape(text)}</mark>" if marked else escape(text) for text, marked in self.parts())
+
+
 class Hit(msgspec.Struct, gc=False, repr_omit_defaults=True):
     id: str
     score: float  # higher is better
@@ -63,10 +89,12 @@ class Hit(msgspec.Struct, gc=False, repr_omit_defaults=True):
     explanation: Explanation | None = None
     vector: Any = None  # as `add` takes it
     group: Any = None
+    highlights: dict[str, Snippet] | None = None
 
 
 class Results(list[Hit]):
     """Hits, best first."""
 
-    __slots__ = ("stats",)
     stats: Stats
+    total: int | None = None  # of all that the search could return
+    facets: dict[str, dict[Any, int]] | None = None  # how many of those have each value, the commonest first

@@ -1,50 +1,62 @@
 """Run a request on a snapshot: apply the filter, open the sides, cut the page, and fill in its hits."""
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from msgspec.structs import replace
 
-from plait.errors import InvalidInput
+from plait.filters.expression import F, Filter, combine
 from plait.native.memory import References
+from plait.schema import Schema
 from plait.search.grouping import grouped_page
 from plait.search.hybrid import Tier
+from plait.search.keyword_plan import searched_fields
 from plait.search.keyword_side import KeywordSide
 from plait.search.listing import sorted_page
+from plait.search.matches import matching, only
 from plait.search.pages import Found, hybrid_page, keyword_page, vector_page
-from plait.search.request import Page, Request
+from plait.search.request import Page, Request, Words
 from plait.search.reranking import reranked
-from plait.search.results import Hit, Results, Stats
+from plait.search.results import Explanation, Hit, Results, SidePart, Stats
 from plait.search.several_vectors import vector_side
-from plait.storage.objects import as_given
+from plait.search.tallies import tally_by
 from plait.storage.reader import Reader
+from plait.storage.stacks import as_given
 
 
 class Search:
     """The request's targets must already be vectors in named spaces, or None."""
 
-    __slots__ = ("_allowed", "_reader", "_request", "_vectors", "keywords")
+    def __init__(self, reader: Reader, request: Request) -> None:
+        snapshot, words, near, where = reader.snapshot, request.words, request.near, request.page.where
+        if words and words.phrases:
+            where = _with_phrases(snapshot.schema, words, where)
+        self._reader, self._request, self._allowed = reader, request, reader.allowed(where)
+        count = snapshot.count if where is None or not words else reader.count(self._allowed)
+        self.keywords = KeywordSide(snapshot, words, self._allowed, count) if words else None
+        self._vectors = vector_side(snapshot, near, self._allowed) if near else None
 
-    def __init__(self, reader: Reader, request: Request, allowed: References) -> None:
-        snapshot, words, near = reader.snapshot, request.words, request.near
-        self._reader, self._request, self._allowed = reader, request, allowed
-        count = snapshot.count if request.page.where is None or not words else reader.count(allowed)
-        self.keywords = KeywordSide(snapshot, words, allowed, count) if words else None
-        self._vectors = vector_side(snapshot, near, allowed) if near else None
+    @cached_property
+    def matches(self) -> References:
+        """Nearly everything matches by meaning, so a sorted search by meaning takes only its best."""
+        if self._vectors and self._request.page.sort:
+            return only(self._reader.snapshot, list(self._to_sort))
+        return matching(self._reader.snapshot, self._request, self._allowed, self.keywords, self._vectors)
 
     def found(self, page: Page) -> Found:
         if page.group_by is not None:
             return grouped_page(self._reader, page, self._best)
         if not page.reranks:
-            return self._ranked(page)
+            return self._sorted(page) if page.sort else self._ranked(page)
         hits, addresses = self._best(page.offset + page.limit)
         return hits[page.offset :], addresses[page.offset :]
 
     def _best(self, count: int) -> Found:
         page, near = self._request.page, self._request.near
+        ordered = self._sorted if page.sort else self._ranked
         if not page.reranks:
-            return self._ranked(replace(page, offset=0, limit=count))
-        found = self._ranked(replace(page, offset=0, limit=max(count, page.rerank_depth)))
+            return ordered(replace(page, offset=0, limit=count))
+        found = ordered(replace(page, offset=0, limit=max(count, page.rerank_depth)))
         hits, addresses = reranked(self._reader, page, found, near.targets[0].space if near else None)
         return hits[:count], addresses[:count]
 
@@ -56,6 +68,29 @@ class Search:
             return keyword_page(page, keywords, snapshot.ids)
         return vector_page(page, vectors, snapshot.ids) if vectors else sorted_page(self._reader, page, self._allowed)
 
+    @cached_property
+    def _to_sort(self) -> dict[int, Hit]:
+        page = self._request.page
+        hits, addresses = self._ranked(replace(page, offset=0, limit=page.rerank_depth))
+        return dict(zip(addresses, hits, strict=True))
+
+    def _sorted(self, page: Page) -> Found:
+        hits, addresses = sorted_page(self._reader, page, self.matches)
+        if self._vectors:
+            return [self._to_sort[address] for address in addresses], addresses
+        if self.keywords:
+            for hit, score in zip(hits, self.keywords.scores(np.array(addresses, np.int64)).tolist(), strict=True):
+                hit.score = hit.keyword_score = score
+                hit.explanation = Explanation(None, SidePart(score, None, score), None, []) if page.explain else None
+        return hits, addresses
+
+
+def _with_phrases(schema: Schema, words: Words, where: Filter | None) -> Filter:
+    """Each phrase must be in one of the fields that are searched."""
+    fields = [F(name) for name, weight in searched_fields(schema, words.search_in).items() if weight]
+    parts = [combine("or", [field.has_phrase(phrase) for field in fields]) for phrase in words.phrases]
+    return combine("and", parts if where is None else [*parts, where])
+
 
 def run(reader: Reader, request: Request) -> Results:
     schema, page = reader.snapshot.schema, request.page
@@ -63,26 +98,38 @@ def run(reader: Reader, request: Request) -> Results:
         for name in page.select:
             if name != "id":
                 schema.field(name)
-    if page.sort and (request.words or request.near):
-        raise InvalidInput("a search is ordered by its scores, so it cannot also be sorted")
-    search = Search(reader, request, reader.allowed(page.where))
+    search = Search(reader, request)
     (hits, addresses), keywords = search.found(page), search.keywords
+    results = Results(hits)
+    results.stats = keywords.stats if keywords else Stats()
 
     if page.explain and keywords:
         for hit, terms in zip(hits, keywords.term_parts(np.array(addresses, np.int64)), strict=True):
             if hit.explanation and hit.explanation.keyword:
                 hit.explanation.terms = terms
-    if page.select != () or page.with_vectors:
-        _fill(reader, page, hits, reader.rows_at(addresses))
-    results = Results(hits)
-    results.stats = keywords.stats if keywords else Stats()
+    if page.select != () or page.with_vectors or page.highlight:
+        _fill(reader, request, keywords, hits, reader.rows_at(addresses))
+    if page.total:
+        results.total = reader.count(search.matches)
+    if page.facets:
+        tallies = {path: tally_by(reader, search.matches, (), path) for path in page.facets}
+        results.facets = {path: {each.group: each.count for each in own} for path, own in tallies.items()}
     return results
 
 
-def _fill(reader: Reader, page: Page, hits: list[Hit], rows: list[int]) -> None:
-    if page.select != ():
-        for hit, data in zip(hits, reader.objects(rows), strict=True):
-            hit.data = data if page.select is None else {name: data[name] for name in page.select if name in data}
+def _fill(reader: Reader, request: Request, keywords: KeywordSide | None, hits: list[Hit], rows: list[int]) -> None:
+    snapshot, page = reader.snapshot, request.page
+    objects = reader.objects(rows) if page.select != () or page.highlight else []
+    for hit, data in zip(hits, objects, strict=False):
+        hit.data = data if page.select is None else {name: data[name] for name in page.select if name in data}
+    if page.highlight:
+        from plait.search.highlights import Highlighter  # its Unicode tables take a moment to load
+
+        text = request.near.targets[0].text if request.near else ""
+        weights = (keywords or KeywordSide(snapshot, Words(text), snapshot.live, snapshot.count)).weights_by_field()
+        highlighter = Highlighter(snapshot.schema, page.highlight, weights)
+        for hit, data in zip(hits, objects, strict=True):
+            hit.highlights = highlighter.snippets(data)
     if page.with_vectors:
         for hit, vectors in zip(hits, reader.vectors(rows), strict=True):
-            hit.vector = as_given(reader.snapshot.schema, vectors)
+            hit.vector = as_given(snapshot.schema, vectors)

@@ -4,7 +4,7 @@ import numpy as np
 
 from plait.limits import MAX_RESULTS
 from plait.native.memory import References
-from plait.native.topk import Ranking, ids_at
+from plait.native.topk import DOC_BITS, Ranking, ids_at
 from plait.search.request import Near
 from plait.search.vector_side import VectorSide, floor_for
 from plait.storage.snapshot import Snapshot
@@ -43,6 +43,9 @@ class SeveralVectors:
 
     def scores(self, addresses: np.ndarray) -> np.ndarray:
         return self._combined(self._each(addresses))
+
+    def reaches_floor(self, segment: int, docs: np.ndarray) -> np.ndarray:
+        return self.scores(segment << DOC_BITS | docs) >= self.floor
 
     def _combined(self, each: np.ndarray) -> np.ndarray:
         if self._combine == "relative":

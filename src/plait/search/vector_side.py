@@ -63,6 +63,13 @@ class VectorSide:
             )
         return scores
 
+    def reaches_floor(self, segment: int, docs: np.ndarray) -> np.ndarray:
+        """For some of a segment's documents. With no floor, having a vector is enough."""
+        if self.floor > -math.inf or self._vector is None:
+            return self.scores(segment << DOC_BITS | docs) >= self.floor
+        part = self._snapshot.segments[segment].segment.index["vector"].get(self._space)
+        return part["numbers"][docs] >= 0 if part else np.zeros(len(docs), bool)
+
     def _require_sound(self, damaged: int) -> None:
         if damaged >= 0:
             raise self._snapshot.segments[damaged >> DOC_BITS].segment.vectors[self._space].damaged()

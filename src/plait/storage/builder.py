@@ -16,7 +16,7 @@ from plait.keyword.builder import KeywordBuilder
 from plait.native.topk import MAX_DOCS
 from plait.schema import Field, Schema, Text
 from plait.storage.container import ALIGNMENT, Tree
-from plait.storage.objects import Stack
+from plait.storage.stacks import Stack
 from plait.storage.vector_builder import SpaceBuilder
 from plait.values import Object
 
@@ -77,7 +77,7 @@ class SegmentBuilder:
                 analyzer = analyzer_of(field)
                 if analyzer not in self._keywords:
                     self._keywords[analyzer] = KeywordBuilder(analyzer)
-                self._keywords[analyzer].add(name, docs, values)
+                self._keywords[analyzer].add(name, docs, values, field.positions)
         for name, stack in stacks.items():
             if stack.places:
                 if name not in self._spaces:

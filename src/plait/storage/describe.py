@@ -35,6 +35,7 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
         "scoring": schema.scoring,
         "k1": schema.k1,
         "b": schema.b,
+        "synonyms": len(schema.synonyms),
         "segments": len(segments),
         "deleted": sum(live.deleted_count for live in snapshot.segments),
         "keyword_index_bytes": sum(size_of(segment.index["keyword"]) for segment in segments),

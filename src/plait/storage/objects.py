@@ -5,7 +5,6 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date, datetime
 from enum import Enum
-from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,13 +15,13 @@ from plait import checks
 from plait.errors import InvalidInput, shown
 from plait.limits import MAX_FIELDS, MAX_ID_BYTES, MAX_NESTING, MAX_OBJECT_BYTES, MAX_VECTOR_WIDTH
 from plait.schema import BOOL, DATETIME, NUMBER, OBJECT, UNSET, Field, Keyword, Schema, Text, kind_of
+from plait.storage.stacks import PiecedVector, Stack, rows_of, stacked
 from plait.values import Object, instant, leaves
 from plait.vector.exact import narrow_to
 
 DATETIME_CODE, DATE_CODE = 1, 2  # MessagePack extensions, holding ISO 8601 text: its timestamps drop the zone
 Ext = msgspec.msgpack.Ext
 
-Vectors = dict[str, np.ndarray]  # one object's, by space
 Wanted = dict[str, np.ndarray | None]  # None asks for no vector, where saying nothing leaves it to the embedder
 
 INFERRED: dict[type, Field] = {str: Text(), int: NUMBER, float: NUMBER, bool: BOOL, Ext: DATETIME, dict: OBJECT}
@@ -58,42 +57,12 @@ def intact(stored: Any, expected: int, number: int) -> bool:
     return type(stored) is bytes and checksum(stored, number) == expected
 
 
-class Stack(NamedTuple):
-    """One space's vectors for some of a run of objects."""
-
-    places: Sequence[int]
-    matrix: np.ndarray
-
-
 class Batch(NamedTuple):
     """Checked objects, their stored form, and their vectors by space."""
 
     objects: list[Object]
     bodies: list[bytes]
     stacks: dict[str, Stack]
-
-
-def stacked(vectors: Sequence[Mapping[str, np.ndarray | None]]) -> dict[str, Stack]:
-    stacks = {}
-    for name in dict.fromkeys(chain.from_iterable(vectors)):
-        if places := [at for at, own in enumerate(vectors) if own.get(name) is not None]:
-            stacks[name] = Stack(places, np.array([vectors[at][name] for at in places], np.float32))
-    return stacks
-
-
-def unstacked(stacks: Mapping[str, Stack], count: int) -> list[Vectors]:
-    vectors: list[Vectors] = [{} for _ in range(count)]
-    for name, (places, matrix) in stacks.items():
-        for place, vector in zip(places, matrix, strict=True):
-            vectors[place][name] = vector
-    return vectors
-
-
-def as_given(schema: Schema, vectors: Vectors) -> Any:
-    """In the form that `add` takes: the vector or None, or a dict of those where there are several spaces."""
-    if len(schema.vectors) > 1:
-        return {name: vectors.get(name) for name in schema.vectors}
-    return next(iter(vectors.values()), None)
 
 
 def make_batch(objects: list[Object], bodies: list[bytes], vectors: Sequence[Wanted]) -> Batch:
@@ -213,8 +182,11 @@ class Checker:
             for given_name, values in given.items() if isinstance(given, dict) else [(None, given)]:
                 wanted[name := self.schema.space(given_name)] = None
                 if values is not None:
-                    wanted[name] = vector = as_vector(values, self.widths.get(name), self.schema.vectors[name].distance)
-                    self.widths[name] = len(vector)
+                    rows, distance = [], self.schema.vectors[name].distance
+                    for row in rows_of(values):
+                        rows.append(as_vector(row, self.widths.get(name), distance))
+                        self.widths[name] = len(rows[0])
+                    wanted[name] = PiecedVector.of(rows)
         except InvalidInput as error:
             raise InvalidInput(f"object {shown(data['id'])}: {error}") from None
         return wanted

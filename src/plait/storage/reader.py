@@ -15,9 +15,9 @@ from plait.native.bits import count_bits, set_bits, to_flags
 from plait.native.memory import References
 from plait.native.topk import DOC_BITS, DOC_MASK, ids_at
 from plait.storage.connections import FAILURES, Connection, Pool, translated
-from plait.storage.objects import Vectors, unstacked
 from plait.storage.segment import LiveSegment
 from plait.storage.snapshot import Snapshot
+from plait.storage.stacks import Vectors, unstacked
 from plait.storage.tables import Tables
 from plait.storage.vector_files import read_stacks
 from plait.values import Object

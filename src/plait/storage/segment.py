@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from plait.analysis import analyzer_of
+from plait.analysis.analyzer import Analyzer
 from plait.errors import Damaged
 from plait.filters.expression import Filter
 from plait.keyword import structs as keyword
 from plait.keyword.dictionary import Dictionary
+from plait.keyword.phrases import Sequences
 from plait.keyword.vocabulary import FieldTerms, Vocabulary
 from plait.native.bits import full_bitmap, set_bits
 from plait.native.memory import References
@@ -37,6 +39,7 @@ class Segment:
         self.ids = Ids(ranks=column["codes"], **column["values"])
         self.fields = {field["name"]: field for part in index["keyword"].values() for field in part["fields"]}
         self.terms: dict[str, FieldTerms] = {}
+        self.vocabularies: dict[Analyzer, Vocabulary] = {}
         self.sort_ranks: dict[str, np.ndarray] = {}  # by path, as sorting asks for them
         self.indexes = self._keyword_indexes(schema)
         self.deleted = np.empty(self.doc_count, np.int32)  # views share it, each up to its own count
@@ -65,8 +68,11 @@ class Segment:
                 block_shift=part["block_size"].bit_length() - 1,
                 counters=np.zeros(part["counters"], np.int64),
             )
-            vocabulary = Vocabulary(index, self.doc_count)
-            self.terms |= {field["name"]: FieldTerms(vocabulary, numbers[field["name"]]) for field in part["fields"]}
+            vocabulary = self.vocabularies[analyzer] = Vocabulary(index, self.doc_count)
+            for name in (field["name"] for field in part["fields"]):
+                own = part["positions"]["fields"].get(name)
+                sequences = own and Sequences(codes=part["positions"]["codes"], **own)
+                self.terms[name] = FieldTerms(vocabulary, numbers[name], sequences)
         return References([indexes.get(number) for number in range(max(indexes, default=0) + 1)])
 
     @cached_property

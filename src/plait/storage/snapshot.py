@@ -33,6 +33,7 @@ class Snapshot:
             name: sum(live.vector_counts.get(name, 0) for live in segments) for name in state.schema.vectors
         }
         self.derived: dict[Any, Any] = {}  # for searches to keep what they work out from it
+        self.derived_from_schema: dict[Any, Any] = {}  # and what later snapshots can use too
 
     @cached_property
     def ids(self) -> References:
@@ -81,7 +82,10 @@ class Loader:
         counted = sum(live.count for live in segments), sum(live.row_sum for live in segments) % ROW_SUM_MODULUS
         if counted != (state.objects, state.row_sum):
             raise Damaged(f"the index of {self._tables.name!r} disagrees with its objects; run `plait check`")
-        return Snapshot(state, segments)
+        snapshot = Snapshot(state, segments)
+        if previous and previous.schema is state.schema:
+            snapshot.derived_from_schema = previous.derived_from_schema
+        return snapshot
 
     def _catch_up(self, connection: Connection, state: State, span: Span, kept: list[LiveSegment]) -> list[LiveSegment]:
         """Index in memory the rows of small writes. Sizes double, so each row is indexed only a few times."""

@@ -9,8 +9,8 @@ import numpy as np
 from plait.schema import Schema
 from plait.storage.builder import BATCH_BYTES, BATCH_OBJECTS, SegmentBuilder
 from plait.storage.connections import Connection
-from plait.storage.objects import Stack, stacked
 from plait.storage.segment import Segment
+from plait.storage.stacks import Stack, stacked
 from plait.storage.tables import Span, Tables
 from plait.storage.vector_files import VectorFile, read_stacks, vector_file
 from plait.values import Object

@@ -10,9 +10,9 @@ import numpy as np
 from plait.schema import Schema
 from plait.storage.connections import FAILURES, Connection, Pool, translated
 from plait.storage.merges import Merger
-from plait.storage.objects import Vectors, unstacked
 from plait.storage.reader import Reader
 from plait.storage.snapshot import Loader, Replaced, Snapshot
+from plait.storage.stacks import Vectors, unstacked
 from plait.storage.tables import Span, State, Tables
 from plait.storage.vector_files import read_stacks
 from plait.values import Object

@@ -13,7 +13,8 @@ import numpy as np
 from plait.errors import Damaged, NotFound, shown
 from plait.schema import Schema
 from plait.storage.connections import Connection
-from plait.storage.objects import Vectors, checksum, decode_object, intact, to_json
+from plait.storage.objects import checksum, decode_object, intact, to_json
+from plait.storage.stacks import PiecedVector, Vectors, rows_of
 from plait.values import Object
 
 FORMAT = 1
@@ -149,6 +150,14 @@ def _chunks(items: Sequence[object]) -> Iterator[tuple[str, Sequence[object]]]:
         yield "?," * (len(chunk) - 1) + "?", chunk
 
 
+def _packed(vectors: Vectors) -> dict[str, list[bytes]]:
+    return {name: [row.tobytes() for row in rows_of(vector)] for name, vector in vectors.items()}
+
+
+def _unpacked(packed: dict[str, list[bytes]]) -> Vectors:
+    return {name: PiecedVector.of([np.frombuffer(row, np.float32) for row in rows]) for name, rows in packed.items()}
+
+
 class Tables:
     """One collection's rows."""
 
@@ -241,7 +250,7 @@ class Tables:
 
     def insert_vectors(self, connection: Connection, vectors: Iterable[tuple[int, Vectors]]) -> None:
         """An object with no vector gets a row too, so that one which is lost is missed."""
-        stored = [(row, msgspec.msgpack.encode({n: v.tobytes() for n, v in own.items()})) for row, own in vectors]
+        stored = [(row, msgspec.msgpack.encode(_packed(own))) for row, own in vectors]
         records = [(row, checksum(vector, row), vector) for row, vector in stored]
         connection.executemany(f"INSERT INTO {self._vectors} VALUES (?, ?, ?)", records)
 
@@ -322,7 +331,7 @@ class Tables:
         if lost := set(rows) - sound.keys():
             raise self._damaged_object(connection, min(lost))
         packed = (msgspec.msgpack.decode(sound[row]) for row in rows)
-        return [{name: np.frombuffer(vector, np.float32) for name, vector in own.items()} for own in packed]
+        return list(map(_unpacked, packed))
 
     def deleted_since(self, connection: Connection, version: int) -> list[int]:
         sql = f"SELECT row FROM {self._deletions} WHERE version > ?"

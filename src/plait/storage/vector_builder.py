@@ -6,7 +6,7 @@ from typing import BinaryIO
 import numpy as np
 
 from plait.storage.container import Tree
-from plait.storage.objects import Stack
+from plait.storage.stacks import Stack
 from plait.vector.builder import SMALLEST_INDEXED, build_lists
 from plait.vector.exact import describe
 from plait.vector.structs import ESTIMABLE, METRICS

@@ -7,7 +7,7 @@ import numpy as np
 
 from plait.errors import Damaged, shown
 from plait.storage.container import Tree, read_tree
-from plait.storage.objects import Stack
+from plait.storage.stacks import Stack
 from plait.storage.tables import VECTORS_SUFFIX, Span
 from plait.values import Object
 from plait.vector.exact import describe
@@ -30,10 +30,12 @@ class VectorData:
 
     def read(self, rows: np.ndarray, objects: Sequence[Object] = ()) -> Stack:
         """Which of the rows have a vector, and those vectors. The rows' objects serve to name a damaged one."""
-        numbers = np.minimum(np.searchsorted(self.rows, rows), len(self.rows) - 1)
-        present = np.flatnonzero(self.rows[numbers] == rows)
-        matrix = self.matrix[numbers[present]]
-        if len(failed := present[describe(matrix)[0] != self.checksums[numbers[present]]]):
+        firsts = np.searchsorted(self.rows, rows)
+        counts = np.searchsorted(self.rows, rows, "right") - firsts
+        present = np.repeat(np.arange(len(rows)), counts)
+        numbers = np.arange(len(present)) + (firsts - (counts.cumsum() - counts))[present]
+        matrix = self.matrix[numbers]
+        if len(failed := present[describe(matrix)[0] != self.checksums[numbers]]):
             raise self.damaged(objects[failed[0]]["id"] if objects else None)
         return Stack(present.tolist(), matrix)
 

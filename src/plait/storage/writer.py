@@ -12,8 +12,9 @@ from plait.filters.expression import Filter
 from plait.schema import Schema
 from plait.storage.connections import Connection, large_cache, storage_errors
 from plait.storage.drafts import drafting, scratch_file
-from plait.storage.objects import Batch, Checker, unstacked
+from plait.storage.objects import Batch, Checker
 from plait.storage.reader import Reader
+from plait.storage.stacks import unstacked
 from plait.storage.store import Store
 
 # A write's *churn* counts its objects, and a large one several times over.

@@ -1,14 +1,14 @@
 """Approximate search, which decides for each query how much to read.
 
-Each round opens more lists, the most promising first, and scans the best of their blocks. A vector whose rough hope reaches
-the floor gets a fine estimate, and one whose fine hope does is measured exactly at the end. The search
-ends when its last rounds have hardly changed the result, so a query unlike the corpus, or a filter that
-excludes its neighbourhood, simply takes more rounds.
+Each round opens more lists, the most promising first, and scans the best of their blocks. A vector whose
+rough hope reaches the floor gets a fine estimate, and one whose fine hope does is measured exactly at the
+end. The search ends when its last rounds have hardly changed the result, so a query unlike the corpus, or
+a filter that excludes its neighbourhood, simply takes more rounds.
 """
 
 import numpy as np
 
-from plait.native.bits import has_bit
+from plait.native.bits import clear_words, has_bit
 from plait.native.jit import inner
 from plait.native.memory import Bits, Floats
 from plait.native.simd import LANES, greater, lesser, prefetch
@@ -166,8 +166,7 @@ def search_lists(work: Work, vectors: Vectors, allowed: Bits, query: Floats, sha
         return
     slice_query(work, lists.space.padded_width)
     rate_lists(work, lists)
-    for at in range((vectors.doc_count + 63) >> 6 if vectors.has_pieces else 0):
-        work.measured[at] = 0
+    clear_words(work.measured, 0, vectors.doc_count if vectors.has_pieces else 0)
     for i in range(lists.stray_count):
         work.batch[0] = lists.strays[i]
         measure_vectors(work, vectors, has_bit(allowed, vectors.docs[lists.strays[i]]) if allowed else 1)

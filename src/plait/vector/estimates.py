@@ -25,7 +25,7 @@ from plait.vector.space import place
 from plait.vector.structs import COSINE, DOT, FINE_FACTORS, Blocks, Lists, Work
 
 ERROR_PER_GAIN = 0.6  # a rough estimate's standard error, for a query one unit from the centroid
-ROUGH_MARGIN = 1.6  # in standard errors
+ROUGH_MARGIN = 1.9  # in standard errors
 ROUNDING = 1e-5  # of float32 sums, relative to the squares that go into them
 LIST_REACH, BLOCK_REACH = 0.35, 0.25  # how far the best members rise above their mean, for each unit of radius
 QUERY_STEP = 0.586  # of the eight even levels that best fit a normal distribution

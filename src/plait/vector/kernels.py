@@ -10,7 +10,7 @@ from plait.native.memory import Bits, Doubles, Floats, Int64s, Ptr
 from plait.native.simd import LANES
 from plait.native.topk import DOC_BITS, DOC_MASK, MAX_DOCS, Collector, finish, start
 from plait.vector.approximate import search_lists
-from plait.vector.exact import BATCH, measure_all, request, score_object, widen
+from plait.vector.exact import BATCH, LOOK_AHEAD, measure_all, request, score_object, widen
 from plait.vector.space import GROUP
 from plait.vector.structs import Model, Shortlist, Vectors, Work
 
@@ -59,14 +59,15 @@ def vector_at(model: Model, address: int) -> tuple[Vectors, int]:
 def score_addresses(work: Work, model: Model, query: Floats, addresses: Int64s, scores: Doubles, count: int) -> int:
     """Score the documents at these addresses, with NaN for no vector. Returns `work.damaged`."""
     begin(work, model, query)
-    for i in range(count):
-        vectors, number = vector_at(model, addresses[i])
-        if number >= 0:
-            request(work, vectors, number)
-    for i in range(count):
-        vectors, number = vector_at(model, addresses[i])
-        work.first_address = addresses[i] & ~DOC_MASK
-        scores[i] = score_object(work, vectors, number) if number >= 0 else np.nan
+    for i in range(-LOOK_AHEAD, count):
+        if i + LOOK_AHEAD < count:
+            vectors, number = vector_at(model, addresses[i + LOOK_AHEAD])
+            if number >= 0:
+                request(work, vectors, number)
+        if i >= 0:
+            vectors, number = vector_at(model, addresses[i])
+            work.first_address = addresses[i] & ~DOC_MASK
+            scores[i] = score_object(work, vectors, number) if number >= 0 else np.nan
     return work.damaged
 
 

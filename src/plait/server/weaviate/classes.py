@@ -162,7 +162,7 @@ def schema_for(definition: Definition, embedder: str | None, old: Schema | None 
     known = {name: space.embedder for name, space in old.vectors.items()} if old else {}
     spaces = {n: _space(definition, given, known.get(n) or embedder) for n, given in definition.spaces().items()}
     notes = {**(old.notes if old else {}), NOTE: definition.as_json()}
-    return Schema(fields, spaces, "weaviate", index.bm25.k1, index.bm25.b, notes)
+    return Schema(fields, spaces, "weaviate", index.bm25.k1, index.bm25.b, notes, old.synonyms if old else {})
 
 
 def _space(definition: Definition, given: VectorDefinition, embedder: str | None) -> Vector:
@@ -180,7 +180,7 @@ def _space(definition: Definition, given: VectorDefinition, embedder: str | None
     names = sorted(name for name, own in settings.items() if (name in sources if sources else not own["skip"]))
     labels = {name: _in_words(name) for name in names if settings[name]["vectorizePropertyName"]}
     heading = _in_words(definition.name) if options["vectorizeClassName"] else ""
-    return Vector(models.resolve(embedder), tuple(names), distance, heading, labels)
+    return Vector(models.resolve(embedder), tuple(names), distance, heading, labels, pieces=False)
 
 
 def _in_words(name: str) -> str:

@@ -1,0 +1,24 @@
+"""A search by example."""
+
+from typing import Any
+
+from plait import checks
+from plait.filters.expression import F
+from plait.limits import MAX_QUERY_TERMS
+from plait.schema import Schema
+from plait.search.request import Names, Near, Page, Request, Target, Words
+from plait.values import Object, leaves
+
+TELLING_TERMS = 25
+
+
+def like(schema: Schema, data: Object, vectors: Any, using: Names, alpha: float, page: Page) -> Request:
+    """For other objects like one. `vectors` is in the form that `add` takes."""
+    text = " ".join(leaf for name in schema.text_fields() for leaf in leaves(data.get(name)))
+    named = vectors if isinstance(vectors, dict) else dict.fromkeys(schema.vectors, vectors)
+    spaces = named if using is None else map(schema.space, checks.names("using", using))
+    targets = [Target(named[space], space) for space in spaces if named[space] is not None]
+    others = F("id") != data["id"]
+    page.where = others if page.where is None else others & page.where
+    words = Words(text[:MAX_QUERY_TERMS], most_terms=TELLING_TERMS)
+    return Request(page, words, Near(targets) if targets else None, checks.number("alpha", alpha, 0, 1))

@@ -1,0 +1,70 @@
+"""Other terms that may stand for a word of the query: its completions, and the words that it may be a typo of.
+
+Only live objects decide which are chosen, so that scores depend on nothing else.
+"""
+
+from collections.abc import Callable
+
+from plait.analysis.analyzer import AS_WRITTEN, Analyzer
+from plait.keyword.spelling import LONGEST_WORD, similar_terms
+from plait.keyword.vocabulary import Vocabulary
+from plait.search.request import Words
+from plait.storage.snapshot import Snapshot
+
+Shares = dict[str, float]  # by term, of the word's weight
+CountHolders = Callable[[list[str]], list[int]]
+
+MOST_COMPLETIONS, MOST_CORRECTIONS, WORDS_CORRECTED = 1024, 32, 32
+LETTERS_PER_EDIT = 4
+SHARE_PER_EDIT = 0.8
+BELOW_ANY_MATCH = 2**-26  # less than one occurrence in the longest possible text scores
+SHORT_PREFIX, PREFIXES_REMEMBERED = 2, 256
+
+
+class Rivals:
+    """For the fields of one analyzer."""
+
+    def __init__(self, snapshot: Snapshot, words: Words, analyzer: Analyzer, count: CountHolders) -> None:
+        self._snapshot, self._words, self._analyzer, self._count = snapshot, words, analyzer, count
+        held = (live.segment.vocabularies.get(analyzer) for live in snapshot.segments)
+        self._vocabularies: list[Vocabulary] = [vocabulary for vocabulary in held if vocabulary]
+
+    def by_term(self) -> tuple[dict[str, Shares], str | None]:
+        """And the term of the word that is still being typed, if one is."""
+        words, found, unfinished = self._words, dict[str, Shares](), None
+        spellings = self._analyzer.spellings(words.text)
+        # A word is unfinished if one more letter would lengthen it.
+        if words.prefix and spellings and len(self._analyzer.spellings(words.text + "x")) == len(spellings):
+            typed, unfinished = spellings[-1]
+            found[unfinished] = self._completions(typed)
+        if words.typos:
+            chosen = dict(spellings[:WORDS_CORRECTED])
+            for (typed, term), holders in zip(chosen.items(), self._count(list(chosen.values())), strict=True):
+                known = found.get(term, {})
+                found[term] = self._corrections(typed, BELOW_ANY_MATCH if holders or known else 1) | known
+        return found, unfinished
+
+    def _commonest(self, ranks: dict[str, int], most: int) -> list[str]:
+        """Of the terms that live objects hold, by rank and then by their number."""
+        counted = zip(ranks, self._count(list(ranks)), strict=True)
+        return [term for _, _, term in sorted((ranks[t], -holders, t) for t, holders in counted if holders)[:most]]
+
+    def _completions(self, typed: str) -> Shares:
+        """The shorter ones count for more, and all for less than the word itself."""
+        known, key = self._snapshot.derived, (Rivals, self._analyzer, self._words.search_in, typed)
+        if (shares := known.get(key)) is None:
+            terms = {term: 0 for vocabulary in self._vocabularies for term in vocabulary.starting(typed)}
+            chosen = self._commonest(terms, MOST_COMPLETIONS)
+            shares = {term: 0.5 + 0.4 * len(typed) / len(term.removesuffix(AS_WRITTEN) or term) for term in chosen}
+            if len(typed) <= SHORT_PREFIX and len(known) < PREFIXES_REMEMBERED:
+                known[key] = shares
+        return shares  # type: ignore[no-any-return]
+
+    def _corrections(self, typed: str, share: float) -> Shares:
+        most = min(len(typed) // LETTERS_PER_EDIT, self._words.typos)
+        if not most or len(typed) > LONGEST_WORD or any(map(str.isdigit, typed)):
+            return {}
+        edits: dict[str, int] = {}
+        for vocabulary in self._vocabularies:
+            edits |= similar_terms(vocabulary.terms, typed, most)
+        return {term: share * SHARE_PER_EDIT ** edits[term] for term in self._commonest(edits, MOST_CORRECTIONS)}

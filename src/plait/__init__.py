@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from plait.collection import Collection
     from plait.database import Database, open
     from plait.filters.expression import F, Filter
+    from plait.ingest.chunking import Piece
+    from plait.ingest.documents import chunk
+    from plait.ingest.indexing import index_files
     from plait.intake import Edit
     from plait.schema import Keyword, Text, Vector
     from plait.search.autocut import autocut
@@ -34,13 +37,16 @@ __all__ = [
     "Keyword",
     "ModelError",
     "NotFound",
+    "Piece",
     "Results",
     "StorageError",
     "Text",
     "Vector",
     "analyze",
     "autocut",
+    "chunk",
     "fuse",
+    "index_files",
     "open",
 ]
 
@@ -50,6 +56,9 @@ _MODULES = {
     "collection": ["Collection"],
     "database": ["Database", "open"],
     "filters.expression": ["F", "Filter"],
+    "ingest.chunking": ["Piece"],
+    "ingest.documents": ["chunk"],
+    "ingest.indexing": ["index_files"],
     "intake": ["Edit"],
     "schema": ["Keyword", "Text", "Vector"],
     "search.autocut": ["autocut"],

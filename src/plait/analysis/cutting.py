@@ -23,22 +23,33 @@ def estimate_tokens(text: str) -> int:
 
 def cut(text: str, size: int, measure: Measure) -> list[tuple[int, int]]:
     """Where each piece starts and ends. They are of like sizes, and leave out nothing but the space around them."""
+    size = max(1, size)
     units = list(_units(text, 0, len(text), 0, size, measure))
     total = sum(cost for _, _, cost in units)
-    enough = total / max(1, math.ceil(total / size))  # or else the last piece could be a few words
-    spans, used = list[tuple[int, int]](), size + 1
+    enough = max(1, total / max(1, math.ceil(total / size)))  # or the last could be a few words
+    groups, used = list[list[tuple[int, int]]](), size + 1
     for start, end, cost in units:
         if used >= enough or used + cost > size:
-            spans.append((start, end))
-            used = cost
-        else:
-            spans[-1], used = (spans[-1][0], end), used + cost
-    return [span for start, end in spans if (span := _trimmed(text, start, end))[0] < span[1]]
+            groups.append([])
+            used = 0
+        groups[-1].append((start, end))
+        used += cost
+    return [span for group in groups for span in _fitting(text, group, size, measure)]
+
+
+def _fitting(text: str, units: list[tuple[int, int]], size: int, measure: Measure) -> Iterator[tuple[int, int]]:
+    """The units as one span, unless together they have more tokens than apart, as the halves of a word can."""
+    start, end = _trimmed(text, units[0][0], units[-1][1])
+    if len(units) > 1 and measure(text[start:end]) > size:
+        yield from _fitting(text, units[: len(units) // 2], size, measure)
+        yield from _fitting(text, units[len(units) // 2 :], size, measure)
+    elif start < end:
+        yield start, end
 
 
 def _units(text: str, start: int, end: int, level: int, size: int, measure: Measure) -> Iterator[tuple[int, int, int]]:
     """The largest parts that fit, with their sizes."""
-    if (cost := measure(text[start:end])) <= size or end - start == 1:
+    if (cost := measure(text[start:end].strip())) <= size or end - start == 1:
         yield start, end, cost
     elif level < len(BREAKS):
         ends = [found.end() for found in BREAKS[level].finditer(text, start, end) if found.end() < end]

@@ -3,6 +3,7 @@
 import sys
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,42 +18,63 @@ from plait.cli.options import (
     where_option,
 )
 
+if TYPE_CHECKING:
+    from plait.ingest.indexing import Message, Summary
+
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=Path)
 @click.option("--no-embed", is_flag=True, help="Make no vectors: keyword search only, and no model to fetch.")
-@click.option("--vector-field", metavar="NAME", help="Take each object's vector from this field.")
+@click.option("--vector-field", metavar="NAME", help="Take the vectors of JSON or Parquet objects from this field.")
+@click.option("--encoding", metavar="NAME", help="Such as cp1251.  [default: UTF-8, UTF-16 or Windows-1252]")
+@click.option("--delimiter", metavar="CHAR", help="What separates the cells of a CSV file, or 'tab'.")
+@click.option("--header-row", metavar="N", type=click.IntRange(1), help="The line or row that names the columns.")
+@click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, where 1.234 is unclear.")
+@click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="Day or month first, where 01/02/2024 is unclear.")
 @db_option
 @collection_option
-def index(paths: tuple[Path, ...], no_embed: bool, vector_field: str | None, db: Path, name: str | None) -> None:
-    """Add the objects in JSON, JSON Lines or Parquet files, or in folders of them.
+def index(paths: tuple[Path, ...], no_embed: bool, db: Path, name: str | None, **options: Any) -> None:
+    """Index files and folders: text, Markdown, HTML, PDF, docx, CSV, xlsx, JSON and Parquet.
 
-    Each file is stored whole or not at all. An object replaces any that has its "id".
+    Run it again to index what has changed and remove what has gone. Hidden and git-ignored files are left out.
     """
-    from plait.ingest.formats import find_files
-    from plait.ingest.importing import import_file
+    from plait.ingest.indexing import index_files
+    from plait.ingest.walking import require_readable
 
-    files = list(dict.fromkeys(file for path in paths for file in find_files(path)))
-    started, ids, failures = time.monotonic(), list[str](), 0
+    for path in paths:  # before a database is made
+        require_readable(path)
+    if options["delimiter"] in ("tab", "\\t"):
+        options["delimiter"] = "\t"
+    started = time.monotonic()
     with plait.open(db) as database:
         if name is None:
             name = default_name([other for other in database.names() if other != DEMO_COLLECTION])
-        for file in files:
-            try:
-                ids += import_file(database, name, file, not no_embed, vector_field)
-            except plait.InvalidInput as error:
-                complain(f"{error}. Nothing from this file was stored.")
-                failures += 1
-        if ids:
-            collection, seconds = database[name], time.monotonic() - started
-            note(f"indexed {counted(len(ids), 'object')} in {seconds:.1f} s; {name!r} holds {len(collection):,}")
-            if repeats := len(ids) - len(set(ids)):
-                note(f"{counted(repeats, 'object')} had the id of an earlier one, and replaced it")
+        summary = index_files(database, paths, name, embed=not no_embed, on_message=_show_message, **options)
+        if (collection := database.find(name)) is not None:
+            note(f"{_in_words(summary)} in {time.monotonic() - started:.1f} s; {name!r} holds {len(collection):,}")
+            if summary.repeated_ids:
+                note(f"{counted(summary.repeated_ids, 'object')} had the id of an earlier one, and replaced it")
             if not (no_embed or any(v.embedder or v.width for v in collection.schema.vectors.values())):
                 note(f"{name!r} was made without an embedder, so it has no vectors; use -c for a new collection")
-        elif not failures:
+        elif not summary.faults:
             raise plait.NotFound(f"no objects in {', '.join(map(str, paths))}")
-    sys.exit(failures > 0)
+    sys.exit(bool(summary.faults))
+
+
+def _show_message(message: "Message") -> None:
+    from tqdm import tqdm
+
+    path = Path(message.file)
+    shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    with tqdm.external_write_mode(sys.stderr):
+        (complain if message.is_fault else note)(f"{shown}: {message.text}")
+
+
+def _in_words(summary: "Summary") -> str:
+    states = ("new", "changed", "unchanged", "removed", "skipped")
+    files = ", ".join(f"{getattr(summary, state):,} {state}" for state in states)
+    removed = f" and removed {summary.objects_removed:,}" * bool(summary.objects_removed)
+    return f"files: {files}; indexed {counted(summary.objects_written, 'object')}{removed}"
 
 
 @click.command()

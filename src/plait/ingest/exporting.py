@@ -1,4 +1,4 @@
-"""Write a collection to a file that `import_file` reads back whole."""
+"""Write a collection to a file that `index_files` reads back whole."""
 
 import gzip
 import os
@@ -12,7 +12,7 @@ import msgspec
 from plait.collection import Collection
 from plait.errors import InvalidInput
 from plait.filters.expression import Filter
-from plait.ingest.formats import PARQUET_SUFFIX, SUFFIXES
+from plait.ingest.formats import RECORDS, format_of
 from plait.ingest.json_files import write_json_lines
 from plait.storage.connections import storage_errors
 
@@ -23,7 +23,7 @@ def export_lines(collection: Collection, file: IO[bytes], where: Filter | None =
 
 def export_file(collection: Collection, path: Path, where: Filter | None = None) -> int:
     """Return the number of objects. The file takes its name only when it is whole."""
-    if not path.name.lower().endswith(SUFFIXES):
+    if format_of(path.name) not in RECORDS:
         raise InvalidInput(f"{path}: name the file .jsonl, .jsonl.gz or .parquet")
     unfinished = path.with_name(f".{uuid.uuid4().hex}.unfinished")
     with storage_errors(path), ExitStack() as cleanup:
@@ -38,7 +38,7 @@ def export_file(collection: Collection, path: Path, where: Filter | None = None)
 
 
 def _write(collection: Collection, file: IO[bytes], name: str, where: Filter | None) -> int:
-    if name.endswith(PARQUET_SUFFIX):
+    if name.endswith(".parquet"):
         from plait.ingest.parquet import usual_shapes, write_parquet
 
         shapes, schema = usual_shapes(collection.scan(where)), msgspec.to_builtins(collection.schema)

@@ -1,39 +1,40 @@
-"""Which files can be read, and with what."""
+"""Which files can be read, and with what. A reader's library is loaded only when a file needs it."""
 
 import os
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from typing import Any
 
-from plait.errors import InvalidInput, NotFound
-from plait.ingest.json_files import read_json
-from plait.ingest.records import Record
+from plait.ingest.reading import Source
 
-JSON_SUFFIXES = tuple(name + packed for name in (".json", ".jsonl", ".ndjson") for packed in ("", ".gz"))
-PARQUET_SUFFIX = ".parquet"
-SUFFIXES = (*JSON_SUFFIXES, PARQUET_SUFFIX)
-READABLE = "JSON, JSON Lines or Parquet"
+RECORDS = {  # readers of `Record`s
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json_files.read_json"),
+    ".parquet": "parquet.read_parquet",
+}
+TABLES = {  # of `Sheet`s
+    **dict.fromkeys((".csv", ".tsv"), "csv_files.read_csv"),
+    **dict.fromkeys((".xlsx", ".xlsm"), "workbooks.read_workbook"),
+}
+DOCUMENTS = {  # of `Block`s
+    **dict.fromkeys((".txt", ".text", ".rst"), "text_files.read_text"),
+    **dict.fromkeys((".md", ".markdown", ".mdx"), "text_files.read_markdown"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), "html_files.read_html"),
+    ".pdf": "pdf_files.read_pdf",
+    ".docx": "word_files.read_docx",
+}
+READERS = RECORDS | TABLES | DOCUMENTS
+PACKABLE = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt", ".md")
 
 
-def read_records(path: Path) -> Iterator[Record]:
-    if path.name.lower().endswith(PARQUET_SUFFIX):
-        from plait.ingest.parquet import read_parquet
+def format_of(name: str) -> str | None:
+    """The suffix that chooses a file's reader."""
+    stem, suffix = os.path.splitext(name.lower())
+    if suffix == ".gz":
+        return inner if (inner := os.path.splitext(stem)[1]) in PACKABLE else None
+    return suffix if suffix in READERS else None
 
-        return read_parquet(path)
-    return read_json(path)
 
-
-def find_files(path: Path) -> list[Path]:
-    """The file itself, or the readable files in a folder and below, without the hidden ones."""
-    if not path.exists():
-        raise NotFound(f"{path}: no such file or folder")
-    if not path.is_dir():
-        if path.suffix and not path.name.lower().endswith(SUFFIXES):
-            raise InvalidInput(f"{path}: plait reads {READABLE} files, named {', '.join(SUFFIXES)}")
-        return [path]
-    found = []
-    for parent, folders, names in os.walk(path):
-        folders[:] = [name for name in folders if not name.startswith(".")]
-        found += [Path(parent, name) for name in names if name.lower().endswith(SUFFIXES) and not name.startswith(".")]
-    if not found:
-        raise NotFound(f"{path}: no {READABLE} files in this folder")
-    return sorted(found)
+def reader_for(name: str) -> Callable[[Source], Iterator[Any]]:
+    """A file with no suffix, such as a pipe, is JSON."""
+    module, function = READERS[format_of(name) or ".json"].split(".")
+    return getattr(import_module(f"plait.ingest.{module}"), function)  # type: ignore[no-any-return]

@@ -1,89 +1,128 @@
-"""Add a file's records to a collection, all or none."""
+"""The objects that a file stands for: its records, its rows, or the pieces of its text."""
 
 import uuid
-from collections import Counter, deque
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from itertools import chain
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import xxhash
 
-from plait.collection import Collection
-from plait.database import Database
 from plait.errors import InvalidInput, shown
-from plait.ingest.formats import read_records
-from plait.ingest.records import NOTES, VECTOR, Record, restore
-from plait.schema import Schema, load_schema
+from plait.ingest.formats import DOCUMENTS, TABLES, format_of, reader_for
+from plait.ingest.reading import Source
+from plait.ingest.records import NOTES, VECTOR, restore
+from plait.ingest.tables import Table
+from plait.ingest.target import Target
+from plait.schema import load_schema
+from plait.values import Object
+
+FILE, SHEET = "file", "sheet"
+TO_EMBED = object()  # in place of a vector that the file does not speak of
 
 
-class _Source:
-    """Records as objects and vectors in step, remembering the place of the one in hand."""
+class Item(NamedTuple):
+    place: str
+    data: Object | InvalidInput
+    vector: Any = TO_EMBED
 
-    def __init__(self, records: Iterator[Record], vector_field: str | None) -> None:
-        self._records, self._vector_field = records, vector_field
-        self._vectors, self._repeats = deque[Any](maxlen=1), Counter[int]()
-        self.place: str | None = None
 
-    def objects(self) -> Iterator[Any]:
-        for self.place, fields in self._records:  # noqa: B020
+def read_items(source: Source, target: Target, owners: Mapping[str, str]) -> Iterator[Item]:
+    """`owners` gives the file that an id came from."""
+    suffix = format_of(source.path.name)
+    if suffix in DOCUMENTS:
+        return _pieces(source, target)
+    return _rows(source, target, owners) if suffix in TABLES else _records(source, target)
+
+
+class _Ids:
+    """Ids from content, so that an object keeps its own wherever it moves in its file. Identical ones stay apart."""
+
+    def __init__(self, source: Source) -> None:
+        self._path, self._repeats = source.path, Counter[int]()
+
+    def in_file(self, content: object) -> str:
+        digest = xxhash.xxh3_64_intdigest(ascii((str(self._path), content)).encode())
+        self._repeats[digest] += 1
+        return f"{self._path.name}#{(digest + self._repeats[digest]) % 2**64:016x}"
+
+    def anywhere(self, data: Object) -> str:
+        digest = xxhash.xxh3_128_intdigest(ascii(sorted(data.items())).encode())
+        self._repeats[digest] += 1
+        return str(uuid.uuid5(uuid.UUID(int=digest), str(self._repeats[digest])))
+
+
+def _pieces(source: Source, target: Target) -> Iterator[Item]:
+    blocks, ids = reader_for(source.path.name)(source), _Ids(source)
+    kinds = {FILE: "keyword", "title": "text", "heading": "text", "page": "number", "text": "text"}
+    names: dict[str, str] = {}
+    for number, piece in enumerate(target.chunker.pieces(blocks, source.path.stem), 1):
+        values = (str(source.path), piece.title, piece.heading, piece.page, piece.text)
+        data: Object = {"id": ids.in_file((piece.heading, piece.text))}
+        for (field, kind), value in zip(kinds.items(), values, strict=True):
+            if value:
+                data[names.get(field) or names.setdefault(field, target.field_for(field, kind, source))] = value
+        yield Item(f"piece {number}", data)
+
+
+def _rows(source: Source, target: Target, owners: Mapping[str, str]) -> Iterator[Item]:
+    ids, used, file = _Ids(source), set[str](), str(source.path)
+    for sheet in reader_for(source.path.name)(source):
+        origin = {FILE: file} if sheet.name is None else {FILE: file, SHEET: sheet.name}
+        table = Table(sheet, source, tuple(origin))
+        origin = {target.field_for(name, "keyword", source): value for name, value in origin.items()}
+        for column in table.columns:
+            if column.reading and target.kind_of(column.name) == "text":
+                if column.kind != "keyword":
+                    source.remark(f"column {column.name!r} is kept as text, which that field already holds")
+                column.reading = None
+            if column.kind:
+                column.name = target.field_for(column.name, column.kind, source)
+        for place, fields in table.records():
+            if isinstance(fields, InvalidInput):
+                yield Item(place, fields)
+                continue
+            key = fields.pop("id", None)
+            if key is None:
+                key = ids.in_file((sheet.name, sorted(fields.items())))
+            elif key in used or owners.get(key, file) != file:  # many tables count their rows from 1
+                source.remark("some of its ids belong to other rows, so they are stored with the file's name added")
+                key = f"{key}@{ids.in_file((sheet.name, key))}"
+            else:
+                used.add(key)
+            yield Item(place, {"id": key, **origin, **fields})
+
+
+def _records(source: Source, target: Target) -> Iterator[Item]:
+    """Exactly as they are written, with no field added, so that an export comes back the same."""
+    records, ids = reader_for(source.path.name)(source), _Ids(source)
+    for first in records:
+        if isinstance(first.fields, dict):
+            break
+        yield Item(first.place, _fault(first.fields))
+    else:
+        return
+    if (vector_field := source.options.vector_field) and vector_field not in first.fields:
+        raise InvalidInput(f"{first.place} has no field {vector_field!r}")
+    vector_field = vector_field or (VECTOR if VECTOR in first.fields else None)
+    notes = first.fields.get(NOTES)
+    exported = load_schema(notes["schema"]) if isinstance(notes, dict) and "schema" in notes else None
+    target.open(exported, has_vectors=bool(vector_field))
+    for place, fields in chain([first], records):
+        try:
             if not isinstance(fields, dict):
-                raise InvalidInput(f"expected an object in {{braces}}, not {shown(fields)}")
-            if self._vector_field is None and VECTOR in fields:
-                raise InvalidInput(
-                    f"it has a {VECTOR!r}, but the first record has none; give every record one, or null"
-                )
-            self._vectors.append(fields.pop(self._vector_field, None))
-            data = restore(fields)
-            if data.get("id") is None:
-                data["id"] = self._id_for(data)
-            yield data
-            self.place = None
-
-    def vectors(self) -> Iterator[Any]:
-        while self._vectors:
-            yield self._vectors.pop()
-
-    def _id_for(self, data: dict[str, Any]) -> str:
-        """From the content, so that indexing a file again replaces its objects. Identical records stay apart."""
-        content = xxhash.xxh3_128_intdigest(ascii(sorted(data.items())).encode())
-        self._repeats[content] += 1
-        return str(uuid.uuid5(uuid.UUID(int=content), str(self._repeats[content])))
+                raise _fault(fields)
+            if vector_field is None and VECTOR in fields:
+                raise InvalidInput(f"it has a {VECTOR!r}, but the first record has none; give each one, or null")
+            vector = fields.pop(vector_field, None) if vector_field else TO_EMBED
+            if (data := restore(fields)).get("id") is None:
+                data["id"] = ids.anywhere(data)
+            yield Item(place, data, vector)
+        except InvalidInput as error:
+            yield Item(place, error)
 
 
-def import_file(db: Database, name: str, path: Path, embed: bool = True, vector_field: str | None = None) -> list[str]:
-    """Return the ids. A collection is made if need be: an exported file brings its own settings."""
-    created, source = False, None
-    try:
-        records = read_records(path)
-        if (first := next(records, None)) is None:
-            return []
-        fields = first.fields if isinstance(first.fields, dict) else {}
-        if vector_field and vector_field not in fields:
-            raise InvalidInput(f"{first.place} has no field {vector_field!r}")
-        vector_field = vector_field or (VECTOR if VECTOR in fields else None)
-        notes = fields.get(NOTES)
-        exported = load_schema(notes["schema"]) if isinstance(notes, dict) and "schema" in notes else None
-        created = name not in db
-        collection = _collection(db, name, exported, embed and not vector_field)
-        source = _Source(chain([first], records), vector_field)
-        return collection.add(source.objects(), source.vectors() if vector_field or not embed else None)
-    except BaseException as error:
-        if created and name in db:
-            db.drop(name, if_unused=True)
-        if isinstance(error, InvalidInput | OSError):
-            place = f"{source.place}: " if source and source.place else ""
-            raise InvalidInput(f"{path}: {place}{getattr(error, 'strerror', None) or error}") from error
-        raise
-
-
-def _collection(db: Database, name: str, exported: Schema | None, embed: bool) -> Collection:
-    if exported is None:
-        return db.create(name, embedder="default" if embed else None, exist_ok=True)
-    collection = db.create_from(name, exported, exist_ok=True)
-    own = collection.schema
-    for space, theirs in exported.vectors.items():
-        ours = own.vectors.get(space if len(exported.vectors) > 1 else own.space())
-        if theirs.width and theirs.embedder and ours and ours.embedder not in (None, theirs.embedder):
-            raise InvalidInput(f"its vectors come from {theirs.embedder}, and those of {name!r} from {ours.embedder}")
-    return collection
+def _fault(found: object) -> InvalidInput:
+    if isinstance(found, InvalidInput):
+        return found
+    return InvalidInput(f"expected an object in {{braces}}, not {shown(found)}")

@@ -1,40 +1,22 @@
 """JSON and JSON Lines, plain or gzipped."""
 
-import gzip
-import io
 import json
 import re
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
-from itertools import chain
-from pathlib import Path
-from typing import IO, Any, TextIO
+from itertools import chain, islice
+from typing import IO, Any
 
 import msgspec
 import numpy as np
 
 from plait.errors import InvalidInput
+from plait.ingest.formats import format_of
+from plait.ingest.reading import MAX_JSON, NEARBY, Source, lines_of, require_within, text_of
 from plait.ingest.records import NOTES, VECTOR, Record, split_off_notes
-from plait.limits import MAX_NESTING, MAX_OBJECT_BYTES
+from plait.limits import MAX_NESTING
 from plait.values import Object
 
-MAX_LINE = 8 * MAX_OBJECT_BYTES  # an escape takes up to six characters for a byte
-NEARBY = 20  # characters shown on each side of a fault
 UNESCAPED_CONTROL = re.compile(rb"\xc2[\x80-\x9f]|\xe2\x80[\xaa-\xae]|\xe2\x81[\xa6-\xa9]")  # C1 and bidi, in UTF-8
-
-
-@contextmanager
-def _text_of(path: Path) -> Iterator[TextIO]:
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as raw:
-            yield io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)))
-    except UnicodeDecodeError as error:
-        near = error.object[max(0, error.start - NEARBY) : error.end + NEARBY].decode(error.encoding, "replace")
-        raise InvalidInput(f"it is not {error.encoding.upper()} text, near {near!r}; save it as UTF-8") from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InvalidInput(f"it is not a whole gzip file ({error})") from None
 
 
 def _parse(text: str, first_line: int) -> Any:
@@ -65,18 +47,26 @@ def _is_whole_object(line: str) -> bool:
         return False
 
 
-def read_json(path: Path) -> Iterator[Record]:
+def read_json(source: Source) -> Iterator[Record]:
     """An array of objects, one object, or an object on each line, whichever the file holds."""
-    with _text_of(path) as text:
-        lines = ((n, line) for n, line in enumerate(iter(partial(text.readline, MAX_LINE), ""), 1) if line.strip())
-        number, first = next(lines, (0, ""))
-        if _is_whole_object(first) and (second := next(lines, None)):
-            for number, line in chain([(number, first), second], lines):  # noqa: B020
-                yield Record(f"line {number}", _parse(line.rstrip("\n"), number))
-        elif first:
-            whole = _parse(first + text.read(), number)
-            for position, item in enumerate(whole if isinstance(whole, list) else _unwrapped(whole), 1):
-                yield Record(f"object {position}", item)
+    with text_of(source, json.detect_encoding) as text:
+        lines = ((number, line) for number, line in enumerate(lines_of(text, MAX_JSON), 1) if not line.isspace())
+        if not (start := list(islice(lines, 2))):
+            return
+        (number, first), (last_number, last) = start[0], start[-1]
+        named_as_lines = format_of(source.path.name) != ".json" and not first.lstrip().startswith("[")
+        if len(start) == 2 and (_is_whole_object(first) or (named_as_lines and _is_whole_object(last))):
+            for number, line in chain(start, lines):
+                try:
+                    yield Record(f"line {number}", _parse(line.rstrip("\n"), number))
+                except InvalidInput as error:
+                    yield Record("", error)
+            return
+        rest = "\n" * (last_number - number - 1) + last + text.read(MAX_JSON) if len(start) == 2 else ""
+        require_within(len(first) + len(rest), MAX_JSON, "unlike JSON Lines, an array is read whole, and this one")
+        whole = _parse(first + rest, number)
+        for position, item in enumerate(whole if isinstance(whole, list) else _unwrapped(whole), 1):
+            yield Record(f"object {position}", item)
 
 
 def _unwrapped(whole: Any) -> list[Any]:

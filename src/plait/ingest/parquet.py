@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
-from pathlib import Path
 from typing import IO, Any
 from uuid import UUID
 
 from plait.errors import InvalidInput, missing_extra
+from plait.ingest.reading import Source
 from plait.ingest.records import NOTES, VECTOR, Record, split_off_notes
 from plait.values import Object
 
@@ -33,9 +33,9 @@ TYPES = {
 Shape = tuple[type, bool]  # a type, and whether it is a list of them
 
 
-def read_parquet(path: Path) -> Iterator[Record]:
+def read_parquet(source: Source) -> Iterator[Record]:
     try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        with pq.ParquetFile(source.path, page_checksum_verification=True) as file:
             for number, row in enumerate(_rows(file), 1):
                 fields = {name: value for name, value in row.items() if value is not None or name == VECTOR}
                 if isinstance(fields.get(NOTES), str):

@@ -19,7 +19,7 @@ VECTOR, NOTES = "_vector", "_plait"
 
 class Record(NamedTuple):
     place: str  # in its file, for messages
-    fields: Any
+    fields: Any  # or the InvalidInput that says why there are none
 
 
 def _without_dates(value: Any, path: list[str | int], dates: list[list[str | int]]) -> Any:

@@ -1,0 +1,216 @@
+"""Bring a collection into line with files and folders."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from plait import checks
+from plait.database import Database
+from plait.errors import InvalidInput, NotFound, unknown
+from plait.ingest.batching import Batcher
+from plait.ingest.formats import READERS
+from plait.ingest.importing import TO_EMBED, Item, read_items
+from plait.ingest.ledger import Entry, Ledger
+from plait.ingest.reading import Options, Source
+from plait.ingest.target import Target
+from plait.ingest.walking import Found, Stamp, find_files, is_within
+
+PathLike = str | os.PathLike[str]
+FAULTS_NAMED = 10  # for each file
+OBJECTS_PER_TICK = 64
+
+
+class Message(msgspec.Struct, frozen=True):
+    file: str
+    text: str
+    is_fault: bool  # something was not indexed; or else it tells of a choice that was made
+
+
+class Summary(msgspec.Struct):
+    """The first five count files."""
+
+    new: int = 0
+    changed: int = 0
+    unchanged: int = 0
+    removed: int = 0
+    skipped: int = 0
+    objects_written: int = 0
+    objects_removed: int = 0
+    repeated_ids: int = 0
+    messages: list[Message] = []
+
+    @property
+    def faults(self) -> list[Message]:
+        return [message for message in self.messages if message.is_fault]
+
+
+def index_files(
+    db: Database,
+    paths: PathLike | Iterable[PathLike],
+    collection: str = "docs",
+    *,
+    embed: bool = True,
+    progress: bool | None = None,
+    on_message: Callable[[Message], None] | None = None,
+    **options: Any,
+) -> Summary:
+    """Index what is new or changed in files and folders, and remove what has gone from them.
+
+    A bad row or file does not raise: it is in the summary's `faults`. `options` settle how files are read.
+    """
+    from tqdm import tqdm
+
+    for name in options.keys() - set(Options.__struct_fields__):
+        raise InvalidInput(unknown("option", name, Options.__struct_fields__))
+    searched = [find_files(path, db.path) for path in (paths if checks.is_several(paths) else [paths])]
+    target = Target(db, collection, checks.flag("embed", embed) and not _makes_no_vectors(db, collection, options))
+    run = _Run(target, Ledger(db, collection), Options(**options), on_message)
+    try:
+        for found in searched:
+            run.take_stock(found)
+        run.batcher.commit()  # removals first, so that a renamed table has its ids to itself
+        stale = run.stale(searched)
+        hidden = None if progress is None else not checks.flag("progress", progress)
+        with tqdm(total=len(stale), desc="indexing", unit=" files", delay=1, miniters=0, leave=False, disable=hidden) as bar:
+
+            def show(objects: int) -> None:
+                bar.set_postfix_str(f"{objects:,} objects", refresh=False)
+                bar.update(0)
+
+            for entry in stale:
+                run.read(entry, show)
+                bar.update()
+            run.batcher.commit()
+    finally:
+        target.drop_if_unused()
+    return run.summed_up()
+
+
+def _makes_no_vectors(db: Database, collection: str, options: dict[str, Any]) -> bool:
+    """A new collection whose vectors come from files gets no embedder, whichever file is read first."""
+    return bool(options.get("vector_field")) and collection not in db
+
+
+class _Run:
+    def __init__(
+        self, target: Target, ledger: Ledger, options: Options, on_message: Callable[[Message], None] | None
+    ) -> None:
+        self._target, self._ledger, self._on_message = target, ledger, on_message
+        self._options = msgspec.to_builtins(options)
+        self._summary, self._said, self._seen = Summary(), set[Message](), set[str]()
+        self._was_known: dict[str, bool] = {}  # for each file that was read
+        self._gone: set[str] = set()
+        self.batcher = Batcher(target, ledger)
+
+    def _say(self, file: str, text: str, is_fault: bool = False) -> None:
+        if (message := Message(file, text, is_fault)) not in self._said:
+            self._said.add(message)
+            self._summary.messages.append(message)
+            if self._on_message:
+                self._on_message(message)
+
+    def take_stock(self, found: Found) -> None:
+        """Note what cannot be read, and what has gone."""
+        known = [entry for entry in self._ledger.entries.values() if is_within(entry.file, found.root)]
+        if not (found.files or found.unreadable or known):
+            raise NotFound(f"{found.root}: no files in this folder are named {', '.join(READERS)}")
+        for path, reason in found.unreadable.items():
+            self._say(path, reason, is_fault=True)
+        self._summary.skipped += len(found.unreadable) + len(found.other_formats)
+        for entry in known:
+            if entry.file in found.files or any(is_within(entry.file, path) for path in found.unreadable):
+                continue
+            # A hidden or ignored file that was asked for by a path of its own stays for as long as it exists.
+            if is_within(found.root, entry.root) or _is_gone(entry.file):
+                self._gone.add(entry.file)
+                self.batcher.finish(entry.file, None)
+
+    def stale(self, searched: list[Found]) -> list[Entry]:
+        """An empty entry for each file that must be read."""
+        files: dict[str, tuple[str, Stamp | None]] = {}
+        for found in sorted(searched, key=lambda found: -len(found.root)):
+            files |= {file: (found.root, stamp) for file, stamp in found.files.items() if file not in files}
+        collection, embeds, stale = self._target.existing, self._target.embeds, []
+        present = set(collection.ids() if collection is not None and self._ledger.entries else ())
+        for file in dict.fromkeys(file for found in searched for file in found.files):
+            (root, stamp), old = files[file], self._ledger.entries.get(file)
+            options = old.options if old else Options()
+            options = msgspec.structs.replace(options, **self._options) if self._options else options
+            same = old and stamp and (old.stamp, old.options) == (stamp, options) and old.embedded >= embeds
+            if old and same and present.issuperset(old.ids):
+                self._summary.unchanged += 1
+            else:
+                stale.append(Entry(file, root, [], [], stamp, embeds, options))
+        return stale
+
+    def read(self, entry: Entry, on_progress: Callable[[int], object]) -> None:
+        file, faults = entry.file, 0
+        source = Source(Path(file), entry.options, lambda text: self._say(file, text))
+        if entry.stamp is None:
+            entry.file = ""  # a pipe gives other objects each time, and none of them replaces the last
+        old = self._ledger.entries.get(entry.file)
+        for item in self._items(source):
+            if isinstance(taken := self._checked(item), InvalidInput):
+                if (faults := faults + 1) <= FAULTS_NAMED:
+                    self._say(file, f"{item.place}: {taken}" if item.place else str(taken), is_fault=True)
+                continue
+            key = taken[0]["id"]
+            self._summary.repeated_ids += key in self._seen or self._ledger.owners.get(key, file) != file
+            self._seen.add(key)
+            self._ledger.owners[key] = file
+            self.batcher.put(entry, *taken)
+            if len(self._seen) % OBJECTS_PER_TICK == 0:
+                on_progress(len(self._seen))
+        if faults > FAULTS_NAMED:
+            self._say(file, f"{faults - FAULTS_NAMED:,} more rows cannot be read", is_fault=True)
+        if faults and not entry.ids:
+            self._summary.skipped += 1
+            return
+        self._was_known[entry.file] = old is not None
+        if faults:  # what is missing may be in the part that could not be read, so nothing is removed
+            entry = (old or entry).joined(entry)
+        if entry.file:
+            self.batcher.finish(file, entry)
+
+    def _items(self, source: Source) -> Iterator[Item]:
+        """With a fault that ends the file as the last."""
+        try:
+            if not checks.is_unicode(str(source.path)):
+                raise InvalidInput("its path is not Unicode; rename it")
+            yield from read_items(source, self._target, self._ledger.owners)
+        except (InvalidInput, OSError) as error:
+            yield Item("", InvalidInput(getattr(error, "strerror", None) or error))
+
+    def _checked(self, item: Item) -> tuple[dict[str, Any], Any, int] | InvalidInput:
+        """The object, its vector and their size, or what is wrong with them."""
+        if isinstance(item.data, InvalidInput):
+            return item.data
+        try:
+            data, body = self._target.checker.check(item.data)
+            if item.vector is TO_EMBED:
+                return data, TO_EMBED, len(body)
+            vectors = self._target.checker.check_vectors(data, item.vector)
+        except InvalidInput as error:
+            return error
+        return data, vectors, len(body) + sum(vector.nbytes for vector in vectors.values() if vector is not None)
+
+    def summed_up(self) -> Summary:
+        summary, written, removed = self._summary, self.batcher.written, self.batcher.removed
+        for file, was_known in self._was_known.items():
+            summary.new += not was_known
+            summary.changed += was_known and bool(written[file] or removed[file])
+            summary.unchanged += was_known and not (written[file] or removed[file])
+        summary.removed = len(self._gone)
+        summary.objects_written, summary.objects_removed = written.total(), removed.total()
+        return summary
+
+
+def _is_gone(file: str) -> bool:
+    try:
+        os.stat(file)
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False

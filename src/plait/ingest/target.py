@@ -1,0 +1,76 @@
+"""The collection that files go into: made when the first object comes, and shared by files of every kind."""
+
+from functools import cached_property
+
+from plait import models
+from plait.collection import Collection
+from plait.database import Database
+from plait.errors import InvalidInput
+from plait.ingest.chunking import Chunker
+from plait.ingest.documents import chunker_for
+from plait.ingest.reading import Source
+from plait.schema import FUNCTION, UNSET, Keyword, Schema, kind_of
+from plait.storage.objects import Checker
+
+HOLDERS = {"text": ("text", "keyword"), "number": ("number", "int")}  # the fields that can take a kind of value
+
+
+class Target:
+    def __init__(self, db: Database, name: str, embed: bool) -> None:
+        self._db, self._name, self._embed = db, name, embed
+        self.existing = db.find(name)
+        self._is_new = self.existing is None
+
+    @property
+    def embeds(self) -> bool:
+        spaces = self.existing.schema.vectors.values() if self.existing is not None else None
+        return self._embed and (spaces is None or any(space.embedder for space in spaces))
+
+    def open(self, exported: Schema | None = None, has_vectors: bool = False) -> Collection:
+        """An exported file brings its own settings."""
+        if self.existing is None and exported:
+            self.existing = self._db.create_from(self._name, exported, exist_ok=True)
+        elif self.existing is None:
+            embedder = "default" if self._embed and not has_vectors else None
+            self.existing = self._db.create(self._name, embedder=embedder, exist_ok=True)
+        elif exported:
+            own = self.existing.schema
+            for space, theirs in exported.vectors.items():
+                ours = own.vectors.get(space if len(exported.vectors) > 1 else own.space())
+                if theirs.width and theirs.embedder and ours and ours.embedder not in (None, theirs.embedder):
+                    raise InvalidInput(
+                        f"its vectors come from {theirs.embedder}, and those of {self._name!r} from {ours.embedder}"
+                    )
+        return self.existing
+
+    def drop_if_unused(self) -> None:
+        """So that a failed first run does not decide the embedder of the next."""
+        if self._is_new and self._name in self._db:
+            self._db.drop(self._name, if_unused=True)
+
+    @cached_property
+    def checker(self) -> Checker:
+        """Finds a bad object before it can spoil a batch, and knows the fields of those not yet committed."""
+        return Checker(self.open().schema)
+
+    @cached_property
+    def chunker(self) -> Chunker:
+        names = [space.embedder for space in self.open().schema.vectors.values()] if self.embeds else []
+        named = [name for name in names if name not in (None, FUNCTION)]
+        return chunker_for(min(named, key=lambda name: models.load(name).room, default=None))
+
+    def kind_of(self, name: str) -> str | None:
+        field = self.checker.fields.get(name, UNSET)
+        return None if field == UNSET else kind_of(field)
+
+    def field_for(self, wanted: str, kind: str, source: Source) -> str:
+        """The name under which values of a kind can be stored: the one wanted, unless it holds another kind."""
+        name = wanted
+        while (held := self.kind_of(name)) not in (None, *HOLDERS.get(kind, (kind,))):
+            name = f"{name}_{kind}"
+        if name != wanted:
+            source.remark(f"{wanted!r} is stored as {name!r}, because {wanted!r} holds {self.kind_of(wanted)} values")
+        if held is None and kind == "keyword":  # the others are inferred
+            self.open().configure({name: Keyword()})
+            self.checker.fields[name] = Keyword()
+        return name

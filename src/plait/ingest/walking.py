@@ -1,0 +1,84 @@
+"""Find the files in a folder that are meant to be read."""
+
+import os
+import stat
+from pathlib import Path
+from typing import NamedTuple
+
+import ignore
+
+from plait.errors import InvalidInput, NotFound, shown
+from plait.ingest.formats import READERS, format_of
+
+IGNORE_FILE = ".plaitignore"
+OFFICE_LOCK = "~$"
+
+Stamp = tuple[int, int, int]  # a copy can keep a file's size and its time of change, but not its ctime too
+
+
+class Found(NamedTuple):
+    root: str
+    files: dict[str, Stamp | None]  # by real path. A pipe has no stamp
+    unreadable: dict[str, str]  # files and folders, with the reason
+    other_formats: list[str]
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def _stamp(status: os.stat_result) -> Stamp:
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def require_readable(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike) or not os.fspath(given):
+        raise InvalidInput(f"expected the path of a file or folder, not {shown(given)}")
+    if not os.path.exists(path := Path(given).expanduser()):
+        raise NotFound(f"{given}: no such file or folder")
+    if path.suffix and not (path.is_dir() or format_of(path.name)):
+        raise InvalidInput(f"{given}: plait reads files named {', '.join(READERS)}")
+    return path
+
+
+def find_files(given: object, database: Path) -> Found:
+    if (path := require_readable(given)).is_dir():
+        return _walk(path.resolve(), str(database))
+    if not path.is_file():
+        return Found(str(path), {str(path): None}, {}, [])
+    # A link's target may be named by its hash, which says nothing of its format.
+    real = (
+        path.resolve() if format_of(path.resolve().name) == format_of(path.name) else path.parent.resolve() / path.name
+    )
+    return Found(str(real), {str(real): _stamp(real.stat())}, {}, [])
+
+
+def _walk(root: Path, database: str) -> Found:
+    """Links are not followed: a target inside the tree is found anyway, unless it is meant to be left out."""
+    found, folder = Found(str(root), {}, {}, []), str(root)
+    in_repository = any(os.path.exists(above / ".git") for above in (root, *root.parents))
+    builder = ignore.WalkBuilder(root).hidden(True).ignore(False).follow_links(False)
+    walk = builder.parents(in_repository).require_git(in_repository).add_custom_ignore_filename(IGNORE_FILE).build()
+    while True:
+        try:
+            path = str(next(walk).path())
+        except StopIteration:
+            return found._replace(files=dict(sorted(found.files.items())))
+        except (ignore.Error, ignore.IOError, OSError) as error:  # it follows the folder that could not be listed
+            found.unreadable[folder] = str(error).rpartition(": ")[2]
+            continue
+        try:
+            status = os.lstat(path)
+        except OSError as error:
+            found.unreadable[path] = error.strerror or str(error)
+            continue
+        if stat.S_ISDIR(status.st_mode):
+            folder = path
+        elif stat.S_ISREG(status.st_mode) and not (is_within(path, database) and not is_within(found.root, database)):
+            inside = path[len(found.root.rstrip(os.sep)) :]
+            if f"{os.sep}." in inside or os.sep + OFFICE_LOCK in inside:
+                continue  # "!.name" in an ignore file lets a hidden one through the walk
+            if format_of(inside):
+                found.files[path] = _stamp(status)
+            else:
+                found.other_formats.append(path)

@@ -40,17 +40,41 @@ def test_forms_of_json(cli, name, content):
 
 
 @pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        (b'{"id": "c", "te', "not valid JSON"),
+        (b'{"id": "c", "n": "many"}', "object 'c': field 'n'"),
+        (b'{"id": "c", "n": NaN}', "nan"),
+        (b"[1]", "braces"),
+        (b'{"n": 1, "n": 2}', "'n' appears twice"),
+        (b'{"_vector": [1]}', "_vector"),
+        (b'{"text": "\\ud800"}', "surrogate"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_line_is_named_and_the_rest_indexed(cli, line, named):
+    Path("bad.jsonl").write_bytes(LINES.encode().replace(b"\n", b"\n" + line + b"\n", 1))
+    message, _ = cli("index", "bad.jsonl", "--no-embed", status=1).stderr.splitlines()
+    assert message.startswith("plait: bad.jsonl: ") and "line 2" in message and named in message
+    assert stored() == OBJECTS
+
+
+def test_a_folder_and_a_table(cli):
+    Path("notes").mkdir()
+    Path("notes/tea.md").write_text("# Tea\nWarm the kettle.")
+    Path("notes/photo.png").write_bytes(b"")
+    Path("shop.csv").write_text("name;price\nRed kettle;1.250\nBlue kettle;25\n")
+    assert "--decimal" in cli("index", "notes", "shop.csv", "--no-embed", status=1).stderr
+    summary = cli("index", ".", "--no-embed", "--decimal", "comma").stderr
+    assert "1 new, 0 changed, 1 unchanged, 0 removed, 1 skipped" in summary
+    (hit,) = cli("search", "kettle", "--where", "price < 30", "--json").stdout.splitlines()
+    assert json.loads(hit)["data"]["file"] == str(Path("shop.csv").resolve())
+
+
+@pytest.mark.parametrize(
     ("content", "named"),
     [
-        (LINES.encode() + b'{"id": "c", "te', "line 3"),
-        (LINES.encode() + b'{"id": "c", "n": "many"}', "line 3: object 'c': field 'n'"),
-        (LINES.encode() + b'{"id": "c", "n": NaN}', "line 3"),
-        (b"// exported today\n" + LINES.encode(), "near '// exported today"),
         (b'[{"id": "a"},\n]', """near '[{"id": "a"}, ]'"""),
-        (LINES.encode() + b"[1]", "line 3"),
-        (LINES.encode() + b'{"n": 1, "n": 2}', "'n' appears twice"),
-        (LINES.encode() + b'{"_vector": [1]}', "_vector"),
-        (LINES.encode() + b'{"text": "\\ud800"}', "surrogate"),
         (LINES.encode("cp1252", "ignore"), "UTF-8"),
         (b'{"count": 1, "rows": [{"id": "a"}]}', "'rows'"),
         (b'{"text": "elm", "_plait": {"schema": 5}}', "settings"),

@@ -54,7 +54,9 @@ class Batcher:
                 claims[entry.file].digests.append(digest)
             self._ledger.claim([claim for claim in claims.values() if claim.file])
             # An empty dict of vectors leaves them all to the embedders.
-            vectors: list[Any] = [w.vector if w.vector is not TO_EMBED else {} if w.entry.embedded else None for w in changed]
+            vectors: list[Any] = [
+                w.vector if w.vector is not TO_EMBED else {} if w.entry.embedded else None for w in changed
+            ]
             self._target.open().add([waiting.data for waiting in changed], vectors, progress=False)
             self.written.update(waiting.entry.file for waiting in changed)
         self._remove_old()

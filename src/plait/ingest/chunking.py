@@ -12,6 +12,7 @@ from plait.analysis.cutting import Measure, cut
 PATH_SEPARATOR = " > "
 LABEL_SHARE = 4  # the title may take this fraction of a piece, and so may the headings
 SHORTEST_RUN, LONGEST_RUN, BLOCKS_PER_RUN = 3_000, 100_000, 8
+SHORT_PREAMBLE = 300
 WORD = re.compile(r"[^\W_]")
 
 
@@ -61,7 +62,7 @@ class Chunker(NamedTuple):
         path: dict[int, str] = {}
         held, start, at, page = list[str](), 0, 0, None
         bare: Piece | None = None  # the last heading, while nothing has come under it
-        named = begun = False
+        fallback, named, begun = title, False, False
 
         def run() -> Iterator[Piece]:
             nonlocal bare
@@ -71,24 +72,27 @@ class Chunker(NamedTuple):
             held.clear()
 
         for block in blocks:
-            if block.level or block.page != page or _ends_run(held, at - start):
+            label = self._shortened(block.label)
+            is_title = block.level == 1 and bool(label) and not (begun or named)
+            # A few words above the title, such as badges or front matter, are not worth a piece of their own.
+            joins = is_title and block.page == page and 0 < at - start < SHORT_PREAMBLE
+            if (block.level and not joins) or block.page != page or _ends_run(held, at - start):
                 yield from run()
                 start, page = at, block.page
-            label = self._shortened(block.label)
             if block.level == TITLE:
                 title, named = label or title, bool(label)
             elif block.level:
                 if bare and path and block.level <= max(path):
                     yield bare
                     bare = None
-                if block.level == 1 and label and not (begun or named):
-                    title = label
+                if block.level == 1 and label and not named:  # a second top heading is not under the first
+                    title = label if is_title else fallback
                 path = {level: above for level, above in path.items() if level < block.level}
                 if label:
                     path[block.level] = label
                     bare = Piece(block.text, title, tuple(path.values()), page, at, at + len(block.text))
             at += len(block.text)
-            if block.level and label == " ".join(block.label.split()):
+            if block.level and not joins and label == " ".join(block.label.split()):
                 start = at
             else:  # also a heading that was too long for a label, whose end would be lost
                 held.append(block.text)

@@ -69,6 +69,7 @@ def _blocks(root: LexborNode) -> Iterator[Block]:
     """Without recursion, as a page can nest to any depth. A number on the stack ends an element."""
     stack: list[LexborNode | int] = [root]
     words, term_level, cells = list[str](), len(HEADINGS), 0
+    after_term = False  # of several terms that share a definition, the first is its heading
     end_of_paragraph, end_of_terms, end_of_row = range(3)
 
     def paragraph() -> Iterator[Block]:
@@ -88,14 +89,16 @@ def _blocks(root: LexborNode) -> Iterator[Block]:
             words.append(" ")
         elif node.is_text_node:
             words.append(SPACE.sub(" ", node.text()))
-        elif (tag := node.tag or "") in HEADINGS or (tag == "dt" and node.id and term_level > len(HEADINGS)):
+        elif (tag := node.tag or "") in HEADINGS or (tag == "dt" and node.id and not after_term):
             yield from paragraph()
+            after_term = tag == "dt"
             if label := " ".join(node.text().split()):
-                yield Block(f"{label}\n\n", HEADINGS.get(tag, term_level), label)
+                yield Block(f"{label}\n\n", HEADINGS.get(tag, max(term_level, len(HEADINGS))), label)
         elif tag == "pre":
             yield from paragraph()
             yield Block(f"{node.text().rstrip()}\n\n")
         elif node.is_element_node and not (tag in ("ul", "ol", "table") and _is_menu(node)):
+            after_term = after_term and tag != "dd"
             children = list(node.iter(include_text=True))
             if tag == "dl" and any(child.tag == "dt" and child.id for child in children):
                 term_level += 1  # a term that can be linked to, as in an API's reference, heads its definition

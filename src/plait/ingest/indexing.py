@@ -67,14 +67,19 @@ def index_files(
         raise InvalidInput(unknown("option", name, Options.__struct_fields__))
     searched = [find_files(path, db.path) for path in (paths if checks.is_several(paths) else [paths])]
     target = Target(db, collection, checks.flag("embed", embed) and not _makes_no_vectors(db, collection, options))
-    run = _Run(target, Ledger(db, collection), Options(**options), on_message)
+    ledger = Ledger(db, collection)
+    if target.existing is None:  # the notes of a collection that was dropped
+        ledger.settle(dict.fromkeys(ledger.entries))
+    run = _Run(target, ledger, Options(**options), on_message)
     try:
         for found in searched:
             run.take_stock(found)
         run.batcher.commit()  # removals first, so that a renamed table has its ids to itself
         stale = run.stale(searched)
         hidden = None if progress is None else not checks.flag("progress", progress)
-        with tqdm(total=len(stale), desc="indexing", unit=" files", delay=1, miniters=0, leave=False, disable=hidden) as bar:
+        with tqdm(
+            total=len(stale), desc="indexing", unit=" files", delay=1, miniters=0, leave=False, disable=hidden
+        ) as bar:
 
             def show(objects: int) -> None:
                 bar.set_postfix_str(f"{objects:,} objects", refresh=False)

@@ -84,7 +84,9 @@ def text_of(source: Source, detect: Callable[[bytes], str | None] = _detect) -> 
         with io.BufferedReader(raw, SAMPLE_BYTES) as stream:
             if not (encoding := source.options.encoding or detect(stream.peek())):
                 raise InvalidInput("it does not look like text; if it is, name its encoding with --encoding")
-            if (encoding := codecs.lookup(encoding).name) == "cp1252" and not source.options.encoding:
+            if (encoding := codecs.lookup(encoding).name) == "cp1252" and not (
+                source.options.encoding or stream.peek().isascii()
+            ):
                 source.remark("read as Windows-1252; if it is in another encoding, pass --encoding")
             with io.TextIOWrapper(stream, "utf-8-sig" if encoding in ("ascii", "utf-8") else encoding) as text:
                 yield text

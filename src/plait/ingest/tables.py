@@ -81,6 +81,8 @@ class Table:
         at = next(at for at, (_, cells) in enumerate(sample) if extent(cells) >= usual)
         if at and _heads(sample[at - 1], sample[at], usual):
             at -= 1
+        if _groups_columns([cells for _, cells in sample[at : at + 3]], usual):
+            at += 1
         number, header = sample[at]
         if at or not _all_words(header):
             self._source.remark(
@@ -107,6 +109,14 @@ class Table:
 
 def _all_words(cells: list[Cell]) -> bool:
     return all(cell == "" or (isinstance(cell, str) and any(map(str.isalpha, cell))) for cell in cells)
+
+
+def _groups_columns(rows: list[list[Cell]], usual: int) -> bool:
+    """Whether the first row only labels groups of columns, with their names in the second and data in the third."""
+    if len(rows) < 3 or not _all_words(rows[1]) or _all_words(rows[2]):
+        return False
+    labels, names = (sum(cell != "" for cell in cells) for cells in rows[:2])
+    return labels + 1 < usual <= names
 
 
 def _heads(above: tuple[int, list[Cell]], row: tuple[int, list[Cell]], usual: int) -> bool:

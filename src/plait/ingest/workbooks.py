@@ -21,7 +21,9 @@ def read_workbook(source: Source) -> Iterator[Sheet]:
     try:
         with source.path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             for about in workbook.sheets_metadata:
-                if about.typ == SheetTypeEnum.WorkSheet and (sheet := workbook.get_sheet_by_name(about.name)).height:
+                if about.typ != SheetTypeEnum.WorkSheet:
+                    continue
+                if (sheet := workbook.get_sheet_by_name(about.name, load_merged_cells=False)).height:
                     yield Sheet(partial(_rows, sheet), about.name)
     except CalamineError as error:
         raise InvalidInput(f"it cannot be read as a workbook ({error})") from None

@@ -1,0 +1,44 @@
+"""Data frames in and out."""
+
+from datetime import datetime
+
+import numpy as np
+import pytest
+
+import plait
+
+pd, pl, pa = map(pytest.importorskip, ("pandas", "polars", "pyarrow"))
+
+COLUMNS = {"id": [1, 2], "text": ["elm", None], "x": [1.5, np.nan], "at": [datetime(2024, 5, 1), None], "v": [[1], []]}
+OBJECTS = [
+    {"id": "1", "text": "elm", "x": 1.5, "at": datetime(2024, 5, 1), "v": [1]},
+    {"id": "2", "text": None, "x": None, "at": None, "v": []},
+]
+TABLES = {
+    "pandas": pd.DataFrame,
+    "nullable": lambda columns: pd.DataFrame(columns).convert_dtypes(),
+    "indexed": lambda columns: pd.DataFrame(columns).set_index("id"),
+    "polars": pl.DataFrame,
+    "lazy": pl.LazyFrame,
+    "arrow": pa.table,
+    "stream": lambda columns: pa.table(columns).to_reader(),
+}
+
+
+@pytest.mark.parametrize("kind", TABLES)
+def test_add_takes_tables(make, kind, monkeypatch):
+    monkeypatch.setattr("plait.frames.ROWS_AT_A_TIME", 1)
+    assert list(make(TABLES[kind](COLUMNS), np.eye(2)).scan()) == OBJECTS
+
+
+def test_repeated_columns_are_refused(make):
+    with pytest.raises(plait.InvalidInput, match="several columns named 'a'"):
+        make(pd.DataFrame([[1, 2]], columns=["a", "a"]))
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_results_as_a_frame(make, library):
+    docs = make([{"id": "a", "text": "elm elm", "score": 1}, {"id": "b", "text": "elm oak", "score": 2.5}])
+    hits = docs.keyword("elm")
+    assert pa.table(hits.to_frame(library)).to_pylist() == [{"_score": hit.score, **hit.data} for hit in hits]
+    assert len(docs.keyword("absent").to_frame(library)) == 0

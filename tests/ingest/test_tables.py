@@ -116,6 +116,13 @@ def test_a_zip_bomb_is_refused(read, tmp_path, monkeypatch, name, limit):
     assert "limit of 1 MiB" in read(name)[1].faults[0].text
 
 
+def test_a_stray_cell_does_not_fill_the_memory(read, tmp_path):
+    with pytest.importorskip("xlsxwriter").Workbook(tmp_path / "a.xlsx") as book:
+        (sheet := book.add_worksheet()).write("A1", "name")
+        sheet.write("CM1048576", "stray")
+    assert "CM1048576" in read("a.xlsx")[1].faults[0].text
+
+
 def test_a_gzip_bomb_is_refused(read, monkeypatch):
     monkeypatch.setattr("plait.ingest.reading.GZIP_ALLOWANCE", 0)
     monkeypatch.setattr("plait.ingest.reading.SAMPLE_BYTES", 2**16)

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 Measure = Callable[[str], int]
 
-BREAKS = (  # paragraphs, sentences, lines, words
+BREAKS = (  # paragraphs, sentences and rows of tables, lines, words
     re.compile(r"\n[^\S\n]*+\n\s*+"),
-    re.compile(r"""[.!?…]["'”’)\]]*+\s++(?![a-z])|[。！？؟।][」』”]*+\s*+"""),
+    re.compile(r"""[.!?…]["'”’)\]]*+\s++(?![a-z|])|[。！？؟।][」』”]*+\s*+|\|\r?\n"""),
     re.compile(r"\n\s*+"),
     re.compile(r"\s++"),
 )

@@ -16,6 +16,7 @@ except ImportError:
     raise missing_extra("Reading PDF", "files") from None
 
 BROKEN_WORD = re.compile("[\x02\ufffe]")  # PDFium's marks for a hyphen at the end of a line
+DOT_LEADER = re.compile(r"(?: ?\.){5,}")
 PLACEHOLDER_TITLE = re.compile(r"untitled|microsoft \w+ - .*|.*\.\w{3,4}", re.IGNORECASE)
 
 
@@ -31,7 +32,7 @@ def read_pdf(source: Source) -> Iterator[Block]:
                     text = BROKEN_WORD.sub("", characters.get_text_range()).replace("\r\n", "\n")
                 if not text.strip():
                     blank.append(index + 1)
-                yield from _under_headings(f"{text}\n\n", bookmarks[index], index + 1)
+                yield from _under_headings(DOT_LEADER.sub(" ", text) + "\n\n", bookmarks[index], index + 1)
             if len(blank) == len(pdf):
                 raise InvalidInput("it has no text; if it is a scan, run OCR on it first")
             if blank:

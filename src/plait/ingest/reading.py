@@ -20,6 +20,7 @@ MAX_LINE = 32 * MB  # characters, in text, Markdown and CSV
 MAX_JSON = 256 * MB  # characters that are parsed at once: a line, or a whole array
 MAX_MARKUP = 32 * MB  # HTML, and the XML in a docx file, each of which becomes a tree in memory
 MAX_WORKBOOK = 512 * MB  # unpacked
+MAX_SHEET_CELLS = 20_000_000  # blank ones too, as each takes memory
 MAX_PDF = 1024 * MB
 GZIP_ALLOWANCE, MAX_GZIP_RATIO = 64 * MB, 200
 

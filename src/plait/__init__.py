@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from plait.search.autocut import autocut
     from plait.search.boosts import Boost
     from plait.search.fusion import fuse
-    from plait.search.results import Explanation, Hit, Results
+    from plait.search.results import Explanation, Hit, Results, Snippet
 
 __version__ = "0.1.0"
 __all__ = [
@@ -39,6 +39,7 @@ __all__ = [
     "NotFound",
     "Piece",
     "Results",
+    "Snippet",
     "StorageError",
     "Text",
     "Vector",
@@ -64,7 +65,7 @@ _MODULES = {
     "search.autocut": ["autocut"],
     "search.boosts": ["Boost"],
     "search.fusion": ["fuse"],
-    "search.results": ["Explanation", "Hit", "Results"],
+    "search.results": ["Explanation", "Hit", "Results", "Snippet"],
 }
 
 

@@ -7,13 +7,13 @@ import numpy as np
 import numpy.typing as npt
 from msgspec.structs import replace
 
-from plait import checks, intake
+from plait import checks, frames, intake
 from plait.analysis import analyzer_of
 from plait.embedding import Embedder, functions_in, require_models, stored_spaces
 from plait.errors import InvalidInput, NotFound, shown
 from plait.filters.expression import F, Filter
 from plait.intake import Change, Edit
-from plait.schema import Schema, Synonyms, Vector, as_stored, declared_fields, declared_synonyms
+from plait.schema import Schema, Synonyms, Text, Vector, as_stored, declared_fields, declared_synonyms
 from plait.search.examples import like
 from plait.search.request import Names, Near, Page, PageOptions, Request, Words, targets
 from plait.search.resolve import resolved
@@ -73,7 +73,8 @@ class Collection:
 
         def checked(old: Schema) -> Schema:
             # `change` gets a copy, as searches are reading the original.
-            for field in (new := as_stored(change(as_stored(old)))).text_fields().values():
+            new = as_stored(change(as_stored(old)))
+            for field in (Text(language=new.language), *new.text_fields().values()):
                 analyzer_of(field)
             return new
 
@@ -95,7 +96,7 @@ class Collection:
         self._store.pool.require_writable()
         if not isinstance(replace, Filter | None):
             raise InvalidInput(f"replace must be a filter, not {shown(replace)}")
-        checker, ids = Checker(self.schema), list[str]()
+        objects, checker, ids = frames.as_objects(objects), Checker(self.schema), list[str]()
 
         def noted(source: Iterator[Batch]) -> Iterator[Batch]:
             for batch in source:
@@ -256,7 +257,8 @@ class Collection:
         """Other objects like this one: a hybrid search for its most telling words and its vector."""
         if not (found := self.get_many([id], with_vectors=True)):
             raise NotFound(f"collection {self.name!r} has no object {shown(id)}")
-        return self.run(like(self.schema, *found.popitem()[1], using, alpha, Page(**page)))
+        ((data, vectors),) = found.values()
+        return self.run(like(self.schema, data, vectors, using, alpha, Page(**page)))
 
     def run(self, request: Request) -> Results:
         """Any search or listing, given as data. The server's protocols all end here."""

@@ -10,7 +10,7 @@ from plait.analysis import analyzer_of
 from plait.collection import Collection
 from plait.embedding import functions_in, require_models, stored_spaces
 from plait.errors import InvalidInput, NotFound, shown, unknown
-from plait.schema import UNNAMED, Schema, Synonyms, Vector, as_stored, declared_fields, declared_synonyms
+from plait.schema import UNNAMED, Schema, Synonyms, Text, Vector, as_stored, declared_fields, declared_synonyms
 from plait.storage.backup import backup
 from plait.storage.check import Report, check
 from plait.storage.folder import Folder
@@ -58,6 +58,7 @@ class Database:
         k1: float = 1.2,
         b: float = 0.75,
         synonyms: Synonyms = None,
+        language: str = "english",
         exist_ok: bool = False,
     ) -> Collection:
         """Make a collection. With `exist_ok`, one that has the name is returned with the settings that it has."""
@@ -65,7 +66,9 @@ class Database:
         if vectors is not None and unnamed != Vector():
             raise InvalidInput("with vectors=, give embedder, embed and distance to each plait.Vector")
         declared, given = declared_fields(fields), {UNNAMED: unnamed} if vectors is None else vectors
-        schema = Schema(declared, stored_spaces(given, declared), scoring, k1, b, synonyms=declared_synonyms(synonyms))
+        schema = Schema(
+            declared, stored_spaces(given, declared), scoring, k1, b, {}, declared_synonyms(synonyms), language
+        )
         if name not in self:
             require_models(schema.vectors)
         return self._collection(self.create_from(name, schema, exist_ok=exist_ok)._store, functions_in(given))
@@ -73,7 +76,7 @@ class Database:
     def create_from(self, name: str, schema: Schema, *, exist_ok: bool = False) -> Collection:
         """Make a collection with the fields and settings of another's `schema`."""
         schema = as_stored(schema)
-        for field in schema.text_fields().values():
+        for field in (Text(language=schema.language), *schema.text_fields().values()):
             analyzer_of(field)
         while not (store := self._folder.find(checks.name("collection", name))):
             if store := self._folder.create(name, schema):

@@ -122,8 +122,10 @@ class Schema(msgspec.Struct, frozen=True):
     b: float = 0.75
     notes: dict[str, Any] = {}  # JSON that programs keep with the collection
     synonyms: dict[str, tuple[str, ...]] = {}  # what else a query for some words looks for
+    language: str = "english"  # of the text fields that are inferred
 
     def __post_init__(self) -> None:
+        checks.name("language", self.language)
         checks.choice("scoring", self.scoring, SCORINGS)
         force_setattr(self, "k1", checks.number("k1", self.k1, 0, 1000))
         force_setattr(self, "b", checks.number("b", self.b, 0, 1))

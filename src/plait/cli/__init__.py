@@ -50,6 +50,7 @@ class Commands(click.Group):
         transfer.index,
         transfer.export,
         searching.search,
+        searching.similar,
         searching.compare,
         serve.serve,
         serve.import_weaviate,

@@ -1,17 +1,12 @@
 """Text for the terminal. Users' data goes through `inert`, so that it cannot steer the terminal."""
 
 import re
-import shutil
-import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 import click
 
-import plait
-
 CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-LINES_PER_FIELD, FIELDS_SHOWN = 3, 8
 
 
 def inert(text: object) -> str:
@@ -44,21 +39,6 @@ def show_json(value: object) -> None:
     from plait.ingest.json_files import json_line
 
     click.echo(json_line(value), nl=False)
-
-
-def show_hit(rank: int, hit: "plait.Hit") -> None:
-    width = max(40, min(shutil.get_terminal_size().columns, 120))
-    click.echo(
-        f"{rank:>2}. {click.style(one_line(hit.id, 200), bold=True)}  {click.style(f'{hit.score:.4f}', dim=True)}"
-    )
-    fields = [(name, value) for name, value in hit.data.items() if name != "id" and value not in (None, "", [])]
-    for name, value in fields[:FIELDS_SHOWN]:
-        text = f"{one_line(name, 30)}: {one_line(value, (width - 12) * LINES_PER_FIELD)}"
-        click.echo(textwrap.fill(text, width, initial_indent="    ", subsequent_indent="      "))
-    if len(fields) > FIELDS_SHOWN:
-        click.secho(f"    and {counted(len(fields) - FIELDS_SHOWN, 'more field')}; --json shows all", dim=True)
-    if hit.explanation:
-        click.secho(textwrap.indent(inert(hit.explanation), "    | "), fg="cyan")
 
 
 def show_table(

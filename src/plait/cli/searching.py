@@ -1,7 +1,8 @@
-"""`plait search` and `plait compare`."""
+"""`plait search`, `similar` and `compare`."""
 
 import sys
 import timeit
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,14 +11,43 @@ import click
 import msgspec
 
 import plait
-from plait.cli.display import counted, note, show_hit, show_json, show_table
+from plait.cli.display import counted, note, show_json, show_table
 from plait.cli.options import collection_option, db_option, existing_collection, where_option
 
 ALGORITHMS = ("exhaustive", "wand", "blockmax-wand", "maxscore")
 TIMINGS = 5
+NOT_FOR = {
+    "hybrid": (),
+    "keyword": ("alpha", "fusion", "using"),
+    "vector": ("alpha", "fusion", "phrase", "prefix", "typos"),
+}
 
 query_argument = click.argument("query", nargs=-1, required=True, callback=lambda _, __, words: " ".join(words))
 limit_option = click.option("-n", "--limit", type=int, default=10, show_default=True, help="How many results.")
+
+
+def page_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Those of `search` and `similar`."""
+    options = (
+        limit_option,
+        click.option("--offset", type=int, default=0, help="How many results to skip."),
+        click.option("--autocut", type=int, metavar="N", help="Stop at the N-th jump in the scores."),
+        where_option,
+        click.option("--group-by", metavar="FIELD", help="Show the best for each value, as of `file`."),
+        click.option("--group-size", type=int, default=1, show_default=True),
+        click.option("--sort", multiple=True, metavar="FIELD", help="Order by this field; -FIELD for descending."),
+        click.option("--total", is_flag=True, help="Count all that the search could return."),
+        click.option("--facet", "facets", multiple=True, metavar="FIELD", help="Count those by this field's values."),
+        click.option("--using", metavar="NAME", help="Which of several named vectors to search."),
+        click.option("--explain", is_flag=True, help="Show what each side and each term gave."),
+        click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line."),
+        click.option("--highlight", is_flag=True, help="With --json, add snippets."),
+        db_option,
+        collection_option,
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 @click.command()
@@ -25,50 +55,57 @@ limit_option = click.option("-n", "--limit", type=int, default=10, show_default=
 @click.option("--mode", type=click.Choice(["hybrid", "keyword", "vector"]), default="hybrid", show_default=True)
 @click.option("--alpha", type=float, help="The weight of meaning against words, 0 to 1.  [default: 0.5]")
 @click.option("--fusion", type=click.Choice(["cross", "relative", "ranked"]), help="[default: cross]")
-@limit_option
-@click.option("--offset", type=int, default=0, help="How many results to skip.")
-@click.option("--autocut", type=int, metavar="N", help="Stop at the N-th jump in the scores.")
-@where_option
-@click.option("--using", metavar="NAME", help="Which of several named vectors to search.")
-@click.option("--explain", is_flag=True, help="Show what each side and each term gave.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-@db_option
-@collection_option
-def search(
-    query: str,
-    mode: str,
-    alpha: float | None,
-    fusion: str | None,
-    using: str | None,
-    as_json: bool,
-    db: Path,
-    name: str | None,
-    **page: Any,
-) -> None:
+@click.option("--phrase", is_flag=True, default=None, help="Find only the query's words one after another.")
+@click.option("--prefix", is_flag=True, default=None, help="Let the last word be unfinished.")
+@click.option("--typos", is_flag=True, default=None, help="Also find words that differ by a letter or two.")
+@page_options
+def search(query: str, mode: str, as_json: bool, db: Path, name: str | None, **given: Any) -> None:
     """Search a collection."""
-    fusing = {option: value for option, value in (("alpha", alpha), ("fusion", fusion)) if value is not None}
-    if fusing and mode != "hybrid":
-        raise click.UsageError(f"--{next(iter(fusing))} applies only to --mode hybrid.")
-    if using is not None and mode == "keyword":
-        raise click.UsageError("--using does not apply to --mode keyword.")
+    options = {option: value for option, value in given.items() if value is not None}
+    for option in options.keys() & NOT_FOR[mode]:
+        raise click.UsageError(f"--{option} does not apply to --mode {mode}.")
+    if options.pop("phrase", False):
+        query, options["phrases"] = "", [query]
     with existing_collection(db, name) as collection:
         schema = collection.schema
-        space = schema.vectors[schema.space(using)] if mode != "keyword" else None
+        space = schema.vectors[schema.space(given["using"])] if mode != "keyword" else None
         if space and space.embedder is None and mode == "vector":
             raise plait.InvalidInput(f"collection {collection.name!r} has no embedder; use --mode keyword")
-        if space and space.width and space.embedder is None and alpha != 0:
+        if space and space.width and space.embedder is None and given["alpha"] != 0:
             note(f"collection {collection.name!r} has no embedder for the query, so this is a keyword search")
-            mode, fusing = "keyword", {}
+            mode, options = "keyword", {o: value for o, value in options.items() if o not in NOT_FOR["keyword"]}
         method: Any = {"hybrid": collection.search, "keyword": collection.keyword, "vector": collection.nearest}[mode]
-        hits = method(query, **fusing, **page, **({} if mode == "keyword" else {"using": using}))
-    for rank, hit in enumerate(hits, page["offset"] + 1):
-        if as_json:
-            explained = {"explanation": hit.explanation} if hit.explanation else {}
-            show_json({"id": hit.id, "score": hit.score, "data": hit.data, **explained})
-        else:
-            show_hit(rank, hit)
-    if not hits and not as_json:
-        note("no results")
+        _show(partial(method, query), as_json, options)
+
+
+@click.command()
+@click.argument("key", metavar="ID")
+@page_options
+def similar(key: str, as_json: bool, db: Path, name: str | None, **options: Any) -> None:
+    """Find other objects like the one with this id."""
+    with existing_collection(db, name) as collection:
+        _show(partial(collection.similar, key), as_json, options)
+
+
+def _show(find: Callable[..., "plait.Results"], as_json: bool, options: dict[str, Any]) -> None:
+    results = find(**options | {"highlight": options["highlight"] or not as_json})
+    if not as_json:
+        from plait.cli.hits import show_results
+
+        if not results:
+            note("no results")
+        show_results(results, options["offset"] + 1)
+        return
+    for hit in results:
+        snippets = {field: snippet.as_dict() for field, snippet in (hit.highlights or {}).items()}
+        extras = {"explanation": hit.explanation, "group": hit.group, "highlights": snippets or None}
+        show_json(
+            {"id": hit.id, "score": hit.score, "data": hit.data} | {k: v for k, v in extras.items() if v is not None}
+        )
+    if results.total is not None or results.facets:
+        show_json(
+            {"total": results.total, "facets": {f: list(own.items()) for f, own in (results.facets or {}).items()}}
+        )
 
 
 @click.command()

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=Path)
 @click.option("--no-embed", is_flag=True, help="Make no vectors: keyword search only, and no model to fetch.")
+@click.option("--language", metavar="NAME", help="The stemmer for a new collection.  [default: english]")
 @click.option("--vector-field", metavar="NAME", help="Take the vectors of JSON or Parquet objects from this field.")
 @click.option("--encoding", metavar="NAME", help="Such as cp1251.  [default: UTF-8, UTF-16 or Windows-1252]")
 @click.option("--delimiter", metavar="CHAR", help="What separates the cells of a CSV file, or 'tab'.")

@@ -56,7 +56,7 @@ class Filter(msgspec.Struct, frozen=True, cache_hash=True):
 class Test(Filter, frozen=True):
     """Some value at the path is "in" the operands, is "<", "<=", ">", ">=" or "like" the one, or "exists".
 
-    It may also be "within" a latitude, a longitude and a distance, or a text that "contains" some words or has a "phrase".
+    It may also be "within" a latitude, a longitude and a distance, "contains" some words, or has a "phrase".
     """
 
     path: str

@@ -98,8 +98,11 @@ class _Parser:
         elif self.take("in"):
             where = field.any_of(self.values())
         elif self.take("has"):
-            self.expect("all")
-            where = field.all_of(self.values())
+            if self.take("phrase"):
+                where = field.has_phrase(self.value())
+            else:
+                self.expect("all")
+                where = field.all_of(self.values())
         elif self.take("contains"):
             where = field.contains(self.value())
         elif self.take("like"):

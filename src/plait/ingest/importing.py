@@ -11,7 +11,7 @@ import xxhash
 from plait.errors import InvalidInput, shown
 from plait.ingest.formats import DOCUMENTS, TABLES, format_of, reader_for
 from plait.ingest.reading import Source
-from plait.ingest.records import NOTES, VECTOR, restore
+from plait.ingest.records import NOTES, VECTOR, restore, with_pieces
 from plait.ingest.tables import Table
 from plait.ingest.target import Target
 from plait.schema import load_schema
@@ -114,7 +114,7 @@ def _records(source: Source, target: Target) -> Iterator[Item]:
                 raise _fault(fields)
             if vector_field is None and VECTOR in fields:
                 raise InvalidInput(f"it has a {VECTOR!r}, but the first record has none; give each one, or null")
-            vector = fields.pop(vector_field, None) if vector_field else TO_EMBED
+            vector = with_pieces(fields.pop(vector_field, None), fields) if vector_field else TO_EMBED
             if (data := restore(fields)).get("id") is None:
                 data["id"] = ids.anywhere(data)
             yield Item(place, data, vector)

@@ -12,7 +12,7 @@ import numpy as np
 from plait.errors import InvalidInput
 from plait.ingest.formats import format_of
 from plait.ingest.reading import MAX_JSON, NEARBY, Source, lines_of, require_within, text_of
-from plait.ingest.records import NOTES, VECTOR, Record, split_off_notes
+from plait.ingest.records import NOTES, VECTOR, Record, pieces_note, split_off_notes
 from plait.limits import MAX_NESTING
 from plait.values import Object
 
@@ -98,6 +98,6 @@ def write_json_lines(file: IO[bytes], items: Iterator[tuple[Object, Any]], schem
         fields, notes = split_off_notes(data)
         if count == 1:
             notes["schema"] = schema
-        fields[VECTOR] = vector
+        fields[VECTOR], notes = vector, notes | pieces_note(vector)
         file.write(json_line({**fields, NOTES: notes} if notes else fields))
     return count

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from plait.errors import InvalidInput, missing_extra
 from plait.ingest.reading import Source
-from plait.ingest.records import NOTES, VECTOR, Record, split_off_notes
+from plait.ingest.records import NOTES, VECTOR, Record, pieces_note, split_off_notes
 from plait.values import Object
 
 try:
@@ -136,10 +136,11 @@ def write_parquet(
     with pq.ParquetWriter(file, layout, compression="zstd", write_page_checksum=True) as writer:
         for count, (data, vector) in enumerate(items, 1):
             row, notes = _row(data, shapes)
+            notes |= pieces_note(vector)
             if count == 1:
                 notes["schema"] = schema
             rows.append({**row, VECTOR: vector, NOTES: json.dumps(notes) if notes else None})
-            size += 256 + len(repr(data)) + vector_size
+            size += 256 + len(repr(data)) + len(rows[-1][NOTES] or "") + vector_size
             if size >= GROUP_BYTES:
                 writer.write_table(pa.Table.from_pylist(rows, layout))
                 rows, size = [], 0

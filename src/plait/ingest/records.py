@@ -5,6 +5,7 @@ A record is the object's own fields, with dates as ISO 8601 text, and up to two 
     _vector   the vector, or null; with several named vectors, those by name
     _plait    "dates": the paths of strings that were dates
               "fields": values that could not stand under their own names
+              "pieces": the vectors of a long object's pieces, by name where there are several
               "schema": the collection's settings, in the first record
 """
 
@@ -12,9 +13,11 @@ from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from plait.errors import InvalidInput
+from plait.storage.stacks import PiecedVector, rows_of
 from plait.values import Object
 
 VECTOR, NOTES = "_vector", "_plait"
+NOT_AS_WRITTEN = f"its {NOTES!r} field is not as `plait export` wrote it"
 
 
 class Record(NamedTuple):
@@ -41,6 +44,24 @@ def split_off_notes(data: Object) -> tuple[Object, Object]:
     return fields, {name: note for name, note in notes.items() if note}
 
 
+def pieces_note(vector: Any) -> Object:
+    named = vector if isinstance(vector, dict) else {"": vector}
+    pieces = {name: [row.tolist() for row in rows] for name, own in named.items() if (rows := rows_of(own)[1:])}
+    return {"pieces": pieces} if pieces else {}
+
+
+def with_pieces(vector: Any, fields: Object) -> Any:
+    """A record's vector, with the pieces that its notes hold."""
+    if not (isinstance(notes := fields.get(NOTES), dict) and "pieces" in notes):
+        return vector
+    try:
+        named = dict(vector) if isinstance(vector, dict) else {"": vector}
+        named |= {name: PiecedVector.of([named[name], *rows]) for name, rows in notes["pieces"].items()}
+    except (AttributeError, LookupError, TypeError, ValueError):
+        raise InvalidInput(NOT_AS_WRITTEN) from None
+    return named if isinstance(vector, dict) else named[""]
+
+
 def restore(fields: Object) -> Object:
     """The object that a record stands for. Its vector must have been taken out."""
     if NOTES not in fields:
@@ -54,5 +75,5 @@ def restore(fields: Object) -> Object:
                 holder = holder[step]
             holder[last] = (datetime if "T" in holder[last] else date).fromisoformat(holder[last])
     except (AttributeError, LookupError, TypeError, ValueError):
-        raise InvalidInput(f"its {NOTES!r} field is not as `plait export` wrote it") from None
+        raise InvalidInput(NOT_AS_WRITTEN) from None
     return fields

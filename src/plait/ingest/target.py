@@ -3,22 +3,26 @@
 from functools import cached_property
 
 from plait import models
+from plait.analysis import analyzer_of
 from plait.collection import Collection
 from plait.database import Database
 from plait.errors import InvalidInput
 from plait.ingest.chunking import Chunker
 from plait.ingest.documents import chunker_for
 from plait.ingest.reading import Source
-from plait.schema import FUNCTION, UNSET, Keyword, Schema, kind_of
+from plait.schema import FUNCTION, UNSET, Keyword, Schema, Text, kind_of
 from plait.storage.objects import Checker
 
 HOLDERS = {"text": ("text", "keyword"), "number": ("number", "int")}  # the fields that can take a kind of value
 
 
 class Target:
-    def __init__(self, db: Database, name: str, embed: bool) -> None:
-        self._db, self._name, self._embed = db, name, embed
+    def __init__(self, db: Database, name: str, embed: bool, language: str | None) -> None:
+        self._db, self._name, self._embed, self._language = db, name, embed, language or "english"
         self.existing = db.find(name)
+        analyzer_of(Text(language=self._language))
+        if self.existing is not None and language not in (None, own := self.existing.schema.language):
+            raise InvalidInput(f"collection {name!r} was made for {own} text; index {language} text into another")
         self._is_new = self.existing is None
 
     @property
@@ -32,7 +36,7 @@ class Target:
             self.existing = self._db.create_from(self._name, exported, exist_ok=True)
         elif self.existing is None:
             embedder = "default" if self._embed and not has_vectors else None
-            self.existing = self._db.create(self._name, embedder=embedder, exist_ok=True)
+            self.existing = self._db.create(self._name, embedder=embedder, language=self._language, exist_ok=True)
         elif exported:
             own = self.existing.schema
             for space, theirs in exported.vectors.items():

@@ -1,6 +1,7 @@
 """Find the files in a folder that are meant to be read."""
 
 import os
+import re
 import stat
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from plait.ingest.formats import READERS, format_of
 
 IGNORE_FILE = ".plaitignore"
 OFFICE_LOCK = "~$"
+SPHINX_EXTRAS = re.compile(r"[/\\](?:_sources[/\\]|_static[/\\]|(?:genindex[^/\\]*|py-modindex|search)\.html$)")
 
 Stamp = tuple[int, int, int]  # a copy can keep a file's size and its time of change, but not its ctime too
 
@@ -53,6 +55,12 @@ def find_files(given: object, database: Path) -> Found:
     return Found(str(real), {str(real): _stamp(real.stat())}, {}, [])
 
 
+def _is_made_by_sphinx(path: str) -> bool:
+    """A site that it built holds a second copy of every page, and an index of its own."""
+    made = SPHINX_EXTRAS.search(path)
+    return made is not None and Path(path[: made.start()], "objects.inv").exists()
+
+
 def _walk(root: Path, database: str) -> Found:
     """Links are not followed: a target inside the tree is found anyway, unless it is meant to be left out."""
     found, folder = Found(str(root), {}, {}, []), str(root)
@@ -78,7 +86,9 @@ def _walk(root: Path, database: str) -> Found:
             inside = path[len(found.root.rstrip(os.sep)) :]
             if f"{os.sep}." in inside or os.sep + OFFICE_LOCK in inside:
                 continue  # "!.name" in an ignore file lets a hidden one through the walk
-            if format_of(inside):
+            if _is_made_by_sphinx(path):
+                found.other_formats.append(path)
+            elif format_of(inside):
                 found.files[path] = _stamp(status)
             else:
                 found.other_formats.append(path)

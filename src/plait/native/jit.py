@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Flags, compile_extra
 from numba.core.registry import CPUDispatcher
 
 from plait.native.lowering import numba_type
@@ -29,13 +31,40 @@ def _signature(function: Callable[..., Any]) -> Any:
     return result(*arguments)
 
 
+class _Unfinished(JITCodeLibrary):
+    """Code that is only ever linked into a kernel, and optimised there.
+
+    Numba would optimise and assemble each function with all that it calls, again at every level.
+    """
+
+    def _optimize_functions(self, module: Any) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
 class _Inner(CPUDispatcher):
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # Left alone, Numba compiles a copy for every mix of literal arguments.
         if not self.overloads:
-            self.compile(_signature(self.py_func))
+            self._lower()
             self.disable_compile()
         return super().get_call_template(args, kws)
+
+    def _lower(self) -> None:
+        signature, flags = _signature(self.py_func), Flags()
+        self.targetdescr.options.parse_as_flags(flags, self.targetoptions)
+        flags.no_compile = True
+        library = _Unfinished(self.targetctx.codegen(), self.__name__)
+        result = compile_extra(
+            self.typingctx, self.targetctx, self.py_func, signature.args, signature.return_type, flags, {}, library
+        )
+        self.targetctx.insert_user_function(self.py_func, result.fndesc, [library])
+        self.overloads[signature.args] = result._replace(entry_point=self.py_func)
 
 
 def inner(function: F) -> F:

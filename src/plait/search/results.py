@@ -7,6 +7,8 @@ from typing import Any
 
 import msgspec
 
+from plait import frames
+
 
 class Stats(msgspec.Struct, frozen=True):
     """The work of the keyword side: what its terms' lists hold, and how much of that was touched."""
@@ -79,6 +81,9 @@ class Snippet(msgspec.Struct):
         """Escaped, with each match in a `mark` element."""
         return "".join(f"<mark>{escape(text)}</mark>" if marked else escape(text) for text, marked in self.parts())
 
+    def as_dict(self) -> dict[str, Any]:
+        return {**msgspec.structs.asdict(self), "html": self.html}
+
 
 class Hit(msgspec.Struct, gc=False, repr_omit_defaults=True):
     id: str
@@ -98,3 +103,7 @@ class Results(list[Hit]):
     stats: Stats
     total: int | None = None  # of all that the search could return
     facets: dict[str, dict[Any, int]] | None = None  # how many of those have each value, the commonest first
+
+    def to_frame(self, library: str = "pandas") -> Any:
+        """A row for each hit, in a table of "pandas", "polars" or "pyarrow"."""
+        return frames.to_frame(self, library)

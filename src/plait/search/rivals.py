@@ -58,7 +58,7 @@ class Rivals:
             shares = {term: 0.5 + 0.4 * len(typed) / len(term.removesuffix(AS_WRITTEN) or term) for term in chosen}
             if len(typed) <= SHORT_PREFIX and len(known) < PREFIXES_REMEMBERED:
                 known[key] = shares
-        return shares  # type: ignore[no-any-return]
+        return shares
 
     def _corrections(self, typed: str, share: float) -> Shares:
         most = min(len(typed) // LETTERS_PER_EDIT, self._words.typos)

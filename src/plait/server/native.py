@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Request, Response
+from msgspec.structs import replace
 from pydantic import BaseModel, ConfigDict, Field
 
 from plait.collection import Collection
@@ -56,6 +57,8 @@ class NewCollection(Body):
     scoring: Literal["bm25f", "weaviate"] = "bm25f"
     k1: float = 1.2
     b: float = 0.75
+    language: str = "english"
+    synonyms: list[list[str]] | dict[str, list[str]] | None = None
 
 
 class Objects(Body):
@@ -84,6 +87,9 @@ class Search(Body):
     search_in: list[str] | None = None
     operator: str | int = "or"
     algorithm: str = "auto"
+    phrases: list[str] = []
+    prefix: bool = False
+    typos: bool | int = False
     using: list[str] | dict[str, float] | None = None
     combine: str = "minimum"
     exact: bool = False
@@ -95,6 +101,10 @@ class Search(Body):
     diversity: float = 0
     explain: bool = False
     with_vectors: bool = False
+    highlight: bool | list[str] = False
+    total: bool = False
+    facets: list[str] | None = None
+    sort: list[str] | None = None
 
 
 class Hit(BaseModel):
@@ -106,14 +116,18 @@ class Hit(BaseModel):
     explanation: dict[str, Any] | None
     vector: Vector | None
     group: Any
+    highlights: dict[str, dict[str, Any]] | None
 
 
 class Found(BaseModel):
     hits: list[Hit]
     stats: dict[str, int]
+    total: int | None
+    facets: dict[str, list[tuple[Any, int]]] | None
 
 
-VECTOR_OPTIONS, KEYWORD_OPTIONS = {"using", "combine", "exact", "max_distance"}, {"search_in", "operator", "algorithm"}
+VECTOR_OPTIONS = {"using", "combine", "exact", "max_distance"}
+KEYWORD_OPTIONS = {"search_in", "operator", "algorithm", "phrases", "prefix", "typos"}
 NOT_FOR = {"keyword": {"vector", "alpha", "fusion", *VECTOR_OPTIONS}, "vector": {"alpha", "fusion", *KEYWORD_OPTIONS}}
 
 
@@ -143,7 +157,7 @@ def create_collection(body: NewCollection, db: Db, request: Request) -> Response
     embedder = body.embedder and request.app.state.catalog.settings.embedder
     if body.embedder and not embedder and "embedder" in body.model_fields_set:
         raise InvalidInput("this server was started with --embedder none")
-    settings = body.model_dump(include={"embed", "distance", "scoring", "k1", "b"})
+    settings = body.model_dump(include={"embed", "distance", "scoring", "k1", "b", "language", "synonyms"})
     return _json(db.create(body.name, fields, embedder=embedder, **settings).info())
 
 
@@ -159,7 +173,11 @@ def search(name: str, body: Search, db: Db) -> Response:
         hits = collection.nearest(options.pop("vector", None) or body.query, **options)
     else:
         hits = (Collection.search if body.mode == "hybrid" else Collection.keyword)(collection, body.query, **options)
-    return _json({"hits": list(hits), "stats": hits.stats})
+    listed = [
+        replace(hit, highlights=hit.highlights and {n: s.as_dict() for n, s in hit.highlights.items()}) for hit in hits
+    ]
+    facets = {field: list(counts.items()) for field, counts in hits.facets.items()} if hits.facets else None
+    return _json({"hits": listed, "stats": hits.stats, "total": hits.total, "facets": facets})
 
 
 @router.post("/{name:path}/objects", response_model=list[str])

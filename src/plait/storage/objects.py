@@ -24,7 +24,7 @@ Ext = msgspec.msgpack.Ext
 
 Wanted = dict[str, np.ndarray | None]  # None asks for no vector, where saying nothing leaves it to the embedder
 
-INFERRED: dict[type, Field] = {str: Text(), int: NUMBER, float: NUMBER, bool: BOOL, Ext: DATETIME, dict: OBJECT}
+INFERRED: dict[type, Field] = {int: NUMBER, float: NUMBER, bool: BOOL, Ext: DATETIME, dict: OBJECT}
 ACCEPTED: dict[str, tuple[type, ...]] = {
     "text": (str,),
     "keyword": (str,),
@@ -160,7 +160,7 @@ class Checker:
 
     def _check_type(self, name: str, leaf: Any) -> None:
         if self.fields[name] == UNSET:
-            self.fields[name] = INFERRED[type(leaf)]
+            self.fields[name] = INFERRED.get(type(leaf)) or Text(language=self.schema.language)
             if type(leaf) is str:
                 self._string_fields.add(name)
         kind = kind_of(self.fields[name])

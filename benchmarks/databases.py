@@ -24,12 +24,12 @@ def compile_kernels() -> None:
 
 
 @cache
-def whole_corpus(inputs: Inputs) -> tuple[Path, dict[str, Any]]:
+def whole_corpus(inputs: Inputs, positions: bool = False) -> tuple[Path, dict[str, Any]]:
     """The corpus indexed as Lucene indexes it, and what that cost. An object's id is its position."""
     compile_kernels()
-    corpus, folder = inputs.corpus, inputs.work.scratch("whole-corpus")
+    corpus, folder = inputs.corpus, inputs.work.scratch("with-positions" if positions else "whole-corpus")
     progress("indexing the corpus with plait")
-    return folder, machine.in_own_process(_index_corpus, corpus, folder)
+    return folder, machine.in_own_process(_index_corpus, corpus, folder, positions)
 
 
 def with_vectors(db: plait.Database, objects: list[dict[str, Any]], vectors: np.ndarray) -> plait.Collection:
@@ -45,9 +45,9 @@ def recall(results: list[plait.Results], exact: list[np.ndarray], k: int) -> flo
     return truth.recall(([int(hit.id) for hit in hits] for hits in results), exact, k)
 
 
-def _index_corpus(corpus: Path, folder: Path) -> dict[str, Any]:
+def _index_corpus(corpus: Path, folder: Path, positions: bool) -> dict[str, Any]:
     objects = ({"id": row, "text": passage["text"]} for row, passage in enumerate(read_jsonl(corpus)))
-    fields = {"text": plait.Text(analyzer="word", stopwords=False, positions=False)}
+    fields = {"text": plait.Text(analyzer="word", stopwords=False, positions=positions)}
     with plait.open(folder) as db:
         with stopwatch() as spent:
             docs = db.create(NAME, fields, embedder=None)

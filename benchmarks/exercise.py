@@ -22,6 +22,7 @@ def exercise() -> None:
         docs.add(objects, vectors)
         for algorithm in ALGORITHMS:
             docs.keyword("w1 w7 w30", algorithm=algorithm)
+        docs.keyword("w1 w7 word", phrases=["w1 w1"], prefix=True, typos=True, total=True)
         docs.nearest(vectors[0])
         docs.search("w1 w7 w30", vector=vectors[0])
         docs.search("w1 w7 w30", vector=vectors[0], where=plait.F("bucket") < 50)

@@ -32,7 +32,7 @@ def built(kind: type[Peer], data: VectorSet, work: Workspace) -> tuple[Path, dic
 
 
 def cheapest_effort(
-    kind: type[Peer], index: Path, data: VectorSet, exact: list[np.ndarray], depth: int, work: Workspace
+    kind: type[Peer], index: Path, data: VectorSet, exact: list[np.ndarray], depth: int, wanted: float, work: Workspace
 ) -> int:
     """Tuned on the very queries that are then timed, which favours the peer."""
 
@@ -40,7 +40,7 @@ def cheapest_effort(
         with closing(kind(index)) as peer:
 
             def is_enough(effort: int) -> bool:
-                return recall(peer, data, exact, depth, effort) >= RECALL
+                return recall(peer, data, exact, depth, effort) >= wanted
 
             high = 16
             while high < MOST_EFFORT and not is_enough(high):
@@ -48,7 +48,7 @@ def cheapest_effort(
             return {"effort": bisect_left(range(high), True, 1, key=is_enough)}
 
     # Graphs differ from build to build, so the setting is kept with the index that it was tuned on.
-    name = f"{index.parent.name}/effort-{depth}-{fingerprint(str(RECALL), data.question_vectors.tobytes())}"
+    name = f"{index.parent.name}/effort-{depth}-{fingerprint(str(wanted), data.question_vectors.tobytes())}"
     return work.cached(name, tune)[1]["effort"]
 
 

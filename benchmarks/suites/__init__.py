@@ -1,3 +1,3 @@
 """One module a suite. Each has `run(inputs, report)`."""
 
-NAMES = ("keyword", "hybrid", "relevance", "startup", "live", "server", "files")
+NAMES = ("keyword", "features", "hybrid", "relevance", "startup", "live", "server", "files")

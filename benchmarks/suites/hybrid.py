@@ -28,6 +28,7 @@ class Entry:
 
     engine: str
     depth: int
+    aim: float  # the recall that it was tuned for
     setting: str
     recall: float
     cpu_seconds: float
@@ -38,10 +39,6 @@ def run(inputs: Inputs, report: Report) -> None:
     kinds, data = _installed_peers(), inputs.vector_set
     exact = truth.exact_neighbours(data.vectors, data.question_vectors, DEPTH)
     with ExitStack() as stack:
-        peers: dict[Entry, Pass] = {}
-        for kind in kinds:
-            peers |= _peer_entries(kind, data, exact, inputs.work, stack)
-
         databases.compile_kernels()
         progress("indexing with plait")
         objects = [{"id": row, "text": text} for row, text in enumerate(data.texts)]
@@ -49,7 +46,11 @@ def run(inputs: Inputs, report: Report) -> None:
         with stopwatch() as build:
             docs = databases.with_vectors(db, objects, data.vectors)
         found = [docs.nearest(vector, limit=DEPTH) for vector in data.question_vectors]
-        ours = Entry("plait", DEPTH, "defaults", databases.recall(found, exact, DEPTH), **build)
+        recall = databases.recall(found, exact, DEPTH)
+        ours = Entry("plait", DEPTH, round(recall, 3), "defaults", recall, **build)
+        aims, peers = [(DEPTH, ours.aim), (DEPTH, tuning.RECALL), (RESULTS, tuning.RECALL)], dict[Entry, Pass]()
+        for kind in kinds:
+            peers |= _peer_entries(kind, aims, data, exact, inputs.work, stack)
 
         def search(question: tuple[str, np.ndarray]) -> list[tuple[str, str]]:
             return [(hit.id, hit.data["text"]) for hit in docs.search(question[0], vector=question[1])]
@@ -76,22 +77,27 @@ def _installed_peers() -> list[type[Peer]]:
 
 
 def _peer_entries(
-    kind: type[Peer], data: VectorSet, exact: list[np.ndarray], work: Workspace, stack: ExitStack
+    kind: type[Peer],
+    aims: list[tuple[int, float]],
+    data: VectorSet,
+    exact: list[np.ndarray],
+    work: Workspace,
+    stack: ExitStack,
 ) -> dict[Entry, Pass]:
     index, build = tuning.built(kind, data, work)
-    efforts = {depth: tuning.cheapest_effort(kind, index, data, exact, depth, work) for depth in DEPTHS}
+    efforts = {aim: tuning.cheapest_effort(kind, index, data, exact, *aim, work) for aim in aims}
     progress(f"measuring the recall of {kind.name}")
     peer = stack.enter_context(closing(kind(index)))
     questions = [(_without_stopwords(text), vector) for text, vector in data.pairs]
     entries = {}
-    for depth, effort in efforts.items():
+    for (depth, aim), effort in efforts.items():
 
         def search(question: tuple[str, np.ndarray], depth: int = depth, effort: int = effort) -> list:
             return peer.search(*question, depth, effort)
 
         _check_answer(kind.name, search(questions[0]), data)
         recall = tuning.recall(peer, data, exact, depth, effort)
-        entry = Entry(f"{kind.name} {version(kind.package)}", depth, f"{kind.dial} {effort}", recall, **build)
+        entry = Entry(f"{kind.name} {version(kind.package)}", depth, aim, f"{kind.dial} {effort}", recall, **build)
         entries[entry] = pass_over(search, questions)
     return entries
 
@@ -109,7 +115,7 @@ def _check_answer(engine: str, answer: list, data: VectorSet) -> None:
 
 def _tabulate(ours: Entry, times: dict[Entry, float], report: Report) -> None:
     report.figures["search"] = [asdict(entry) | {"us": us} for entry, us in times.items()]
-    entries = sorted(times, key=lambda entry: -entry.depth)
+    entries = sorted(times, key=lambda entry: (-entry.depth, -entry.aim))
     report.table(
         ("Engine", "Depth of each side", "Setting", "Vector recall at that depth", "µs", "Against plait"),
         (
@@ -125,10 +131,10 @@ def _tabulate(ours: Entry, times: dict[Entry, float], report: Report) -> None:
         ),
     )
     report.note(
-        f"Each peer runs at the least effort that reaches recall {tuning.RECALL} on these very queries. The "
-        f"rows of depth {RESULTS} are the peers' best case: they fuse fewer candidates than plait does."
+        f"Each peer runs at the least effort that reaches plait's recall on these very queries, and then "
+        f"{tuning.RECALL}. The rows of depth {RESULTS} are the peers' best case: they fuse fewer candidates than plait does."
     )
-    equals = [entry for entry in entries if entry.depth == DEPTH]
+    equals = [entry for entry in entries if (entry.depth, entry.aim) == (DEPTH, ours.aim)]
     report.table(
         ("Build", "Wall s", "CPU s", "CPU against plait"),
         (
@@ -144,7 +150,7 @@ def _tabulate(ours: Entry, times: dict[Entry, float], report: Report) -> None:
     report.note("The peers' builds were timed when their indexes were cached.")
     fastest = min((entry for entry in equals if entry != ours), key=times.__getitem__)
     speed, build = times[fastest] / times[ours], fastest.cpu_seconds / ours.cpu_seconds
-    report.target(f"`search` against the fastest peer, {fastest.engine}", speed, "at least", 1.3, "x")
+    report.target(f"`search` against the fastest peer at equal recall, {fastest.engine}", speed, "at least", 1.3, "x")
     report.target("Build CPU time against that peer", build, "at least", 5, "x")
 
 

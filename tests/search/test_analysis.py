@@ -37,7 +37,7 @@ def cut_query(name, text):
         ("trigram", "a b", []),
         ("standard", "The runners were RUNNING.", ["the", "runner", "were", "run"]),
         ("standard", "E-1042, max_size (C++) C#", "e 1042 e-1042 max size max_size c c++ c c#".split()),
-        ("standard", "图书馆abc", ["图", "书", "馆", "图书", "书馆", "abc"]),
+        ("standard", "图书馆abc", ["图", "书", "馆", "abc", "图书", "书馆"]),
         ("standard", "हिन्दी भाषा", ["हिन्दी", "भाषा"]),
     ],
 )

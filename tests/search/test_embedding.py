@@ -166,9 +166,8 @@ def test_a_folder_model_embeds_in_padded_batches(make, model_folder, file, setti
     (model_folder / file).write_text(json.dumps(settings))
     rng = np.random.default_rng(11)
     tokens = [rng.integers(1, len(WORDS), length) for length in [*rng.integers(1, 40, 300), 400]]
-    collection = make([{"text": " ".join(WORDS[n] for n in own)} for own in tokens], embedder=model_folder)
+    vectors = make(embedder=model_folder).embed([" ".join(WORDS[n] for n in own) for own in tokens])
     sums = np.array([TABLE[own[:tokens_read]].sum(axis=0) for own in tokens])
-    vectors = [vector for _, vector in collection.scan_with_vectors()]
     np.testing.assert_allclose(vectors, sums / np.linalg.norm(sums, axis=1, keepdims=True), atol=1e-5)
 
 

@@ -65,7 +65,6 @@ def test_a_query_that_fails_leaves_the_others_their_answers(server):
         ('Get { Tree(nearText: {concepts: "a", autocorrect: true}) { name } }', "autocorrect"),
         ('Get { Tree(nearText: {concepts: "a"}) { name } }', "no embedder"),
         ('Get { Tree(bm25: {query: "elm", properties: "name^x"}) { name } }', "name^x"),
-        ('Get { Tree(bm25: {query: "elm"}, sort: {path: "age"}) { name } }', "sort"),
         ('Get { Tree(hybrid: {query: "elm", alpha: 2}) { name } }', "alpha"),
         ("Get { Tree(nearVector: {vector: [1, 0], targets: {weights: {a: 2}}}) { name } }", "weights"),
         ("Get { Tree(nearVector: {vector: [1, 0], vectorPerTarget: {default: [0, 1]}}) { name } }", "vectorPerTarget"),

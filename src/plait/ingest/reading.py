@@ -73,7 +73,10 @@ class _Gzip(gzip.GzipFile):
 def _detect(sample: bytes) -> str | None:
     import chardet
 
-    return chardet.detect(sample, max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)["encoding"]
+    # Escapes, as in a terminal's log, would make text pass for binary.
+    return chardet.detect(sample.replace(b"\x1b", b" "), max_bytes=SAMPLE_BYTES, include_encodings=ENCODINGS)[
+        "encoding"
+    ]
 
 
 @contextmanager

@@ -51,6 +51,7 @@ Bits = Int64s  # bit i % 64 of word i // 64 stands for item i
 as_uint16s: Callable[[Bytes], UInt16s] = reinterpreter(UInt16s)
 as_int32s: Callable[[Ptr[Any]], Int32s] = reinterpreter(Int32s)
 as_int64s: Callable[[Bytes], Int64s] = reinterpreter(Int64s)
+as_floats: Callable[[Ptr[Any]], Floats] = reinterpreter(Floats)
 as_integer: Callable[[Bytes], int] = reinterpreter(int)
 
 

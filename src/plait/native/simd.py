@@ -40,7 +40,7 @@ class Vec:
         def __ge__(self, other: "Vec | float") -> int: ...
 
 
-Number = TypeVar("Number", int, float)
+Number = TypeVar("Number", int, float, Vec)
 Word = TypeVar("Word", int, Vec)
 
 

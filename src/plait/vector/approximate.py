@@ -34,7 +34,7 @@ SETTLED = 0.05  # the share of the result that the last two rounds may have chan
 FINE_MARGIN = 2.0  # in standard errors
 FLOOR_MARGIN = 0.5
 FAR_OUTSIDE = 1e24  # a query this far from the data would overflow the estimates
-BLOCKS_AHEAD, CODES_AHEAD = 6, 12  # requested from memory before they are needed
+BLOCKS_AHEAD, CODES_AHEAD = 8, 12  # requested from memory before they are needed
 
 
 @inner

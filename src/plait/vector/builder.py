@@ -38,9 +38,9 @@ class Layout:
 
     def blocks(self, encoded: Encoded) -> dict[str, np.ndarray]:
         """The fields of `Blocks`. Padding has a shift of NaN, which reaches no floor."""
-        tables = self.by_slot(encoded.signs), self.by_slot(encoded.factors, (0, np.nan))
-        signs, factors = (table.reshape(-1, LANES, table.shape[1]).transpose(0, 2, 1).copy() for table in tables)
-        return {"first": self.first_blocks, "lists": self.block_lists, "signs": signs, "factors": factors}
+        table = np.hstack([self.by_slot(encoded.signs), self.by_slot(encoded.factors, (0, np.nan)).view(np.int32)])
+        codes = table.reshape(-1, LANES, table.shape[1]).transpose(0, 2, 1).copy()
+        return {"first": self.first_blocks, "lists": self.block_lists, "codes": codes}
 
 
 def _joined(parts: list[Encoded]) -> Encoded:
@@ -104,8 +104,7 @@ def build_lists(read: ReadRows, lengths: np.ndarray, docs: np.ndarray, metric: i
         "heads": head_layout.blocks(heads),
         "block_radii": block_radii,
         "blocks": layout.blocks(encoded),
-        "fine_codes": layout.by_slot(encoded.fine_codes),
-        "fine_factors": layout.by_slot(encoded.fine_factors),
+        "fine_codes": layout.by_slot(np.hstack([encoded.fine_factors.view(np.uint8), encoded.fine_codes])),
         "members": layout.by_slot(np.arange(count, dtype=np.int32)),
         "member_docs": layout.by_slot(docs),
     }

@@ -5,7 +5,7 @@ A *hope* is an estimate plus a margin for its error.
 
 from plait.native.bits import has_bit
 from plait.native.jit import inner
-from plait.native.memory import Bits, Floats
+from plait.native.memory import Bits, Floats, as_floats
 from plait.native.simd import (
     LANES,
     floats,
@@ -22,7 +22,7 @@ from plait.native.simd import (
 )
 from plait.vector.exact import dot
 from plait.vector.space import place
-from plait.vector.structs import COSINE, DOT, FINE_FACTORS, Blocks, Lists, Work
+from plait.vector.structs import COSINE, DOT, FINE_FACTOR_BYTES, Blocks, Lists, Work
 
 ERROR_PER_GAIN = 0.6  # a rough estimate's standard error, for a query one unit from the centroid
 ROUGH_MARGIN = 1.9  # in standard errors
@@ -85,19 +85,19 @@ def rate_lists(work: Work, lists: Lists) -> None:
 @inner
 def estimate_roughly(work: Work, blocks: Blocks, words: int, block: int, later: int, lift: float) -> None:
     """Write a block's estimates to `work.spare`, and request a later block from memory."""
-    signs, planes = blocks.signs + block * words * LANES, work.planes
+    size, planes, number = (words + 2) * LANES, work.planes, blocks.lists[block]
+    codes, requested = blocks.codes + block * size, blocks.codes + later * size
     ones, twos, fours = ints(0), ints(0), ints(0)  # bits that disagree
     for word in range(words):
-        code = load(signs, word * LANES)
-        prefetch(blocks.signs + (later * words + word) * LANES)
+        code = load(codes, word * LANES)
+        prefetch(requested + word * LANES)
         ones += popcount(code ^ planes[3 * word])
         twos += popcount(code ^ planes[3 * word + 1])
         fours += popcount(code ^ planes[3 * word + 2])
-    prefetch(blocks.factors + 2 * later * LANES)
-    prefetch(blocks.factors + (2 * later + 1) * LANES)
+    prefetch(requested + words * LANES)
+    prefetch(requested + (words + 1) * LANES)
     products = floats(ones + twos * 2 + fours * 4) * -work.step + (3.5 * 32 * words * work.step + lift)
-    factors, number = blocks.factors + 2 * block * LANES, blocks.lists[block]
-    start = work.products[number] + work.roundings[number]
+    factors, start = as_floats(codes + words * LANES), work.products[number] + work.roundings[number]
     store(work.spare, 0, load(factors, 0) * products + load(factors, LANES) + start)
 
 
@@ -132,22 +132,21 @@ def scan_block(work: Work, lists: Lists, allowed: Bits, block: int, later: int) 
 
 @inner
 def request_fine(lists: Lists, slot: int) -> None:
-    size = lists.space.padded_width >> 1
-    for i in range(0, size, 64):
-        prefetch(lists.fine_codes + slot * size + i)
-    prefetch(lists.fine_factors + FINE_FACTORS * slot)
+    size = FINE_FACTOR_BYTES + (lists.space.padded_width >> 1)
+    for i in range(0, size + 63, 64):
+        prefetch(lists.fine_codes + (slot * size + lesser(i, size - 1)))
 
 
 @inner
 def estimate_finely(work: Work, lists: Lists, slot: int) -> tuple[float, float]:
     """The estimate, and its standard error."""
     size, number = lists.space.padded_width >> 1, lists.blocks.lists[slot // LANES]
-    codes, lows, highs = lists.fine_codes + slot * size, floats(0), floats(0)
+    record = lists.fine_codes + slot * (FINE_FACTOR_BYTES + size)
+    factors, codes, lows, highs = as_floats(record), record + FINE_FACTOR_BYTES, floats(0), floats(0)
     for i in range(0, size, LANES):
         pairs = load(codes, i)
         lows += load(work.turned, i) * floats(pairs & 15)
         highs += load(work.turned, size + i) * floats(pairs & 240)
-    factors = lists.fine_factors + FINE_FACTORS * slot
     product = total(lows + highs * (1 / 16)) - 7.5 * work.turned_sum
     estimate = work.products[number] + factors[0] * product + factors[1]
     return estimate, factors[2] * work.distances[number] + work.roundings[number]

@@ -79,7 +79,7 @@ class Scratch:
             query=np.empty(width),
             planes=np.empty(width // 8 + GROUP, np.int32),
             **{name: np.empty(width + GROUP, np.float32) for name in ("turned", "spare")},
-            **{name: np.empty(MAX_LISTS + LANES, np.float32) for name in FOR_EACH_LIST},
+            **{name: np.empty(MAX_LISTS + 2 * LANES, np.float32) for name in FOR_EACH_LIST},
             batch=np.empty(2 * BATCH + LANES, np.int32),
             blocks=_shortlist(blocks + LANES),
             chosen=np.empty(blocks + 1, np.int32),
@@ -90,7 +90,7 @@ class Scratch:
 
 
 def _shortlist(room: int) -> Shortlist:
-    return Shortlist(hopes=np.empty(room, np.float32), slots=np.empty(room, np.int32))
+    return Shortlist(hopes=np.empty(room + 2 * LANES, np.float32), slots=np.empty(room, np.int32))
 
 
 _local = threading.local()

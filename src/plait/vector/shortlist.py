@@ -10,12 +10,17 @@ from plait.vector.structs import Shortlist
 
 @inner
 def cut(values: Floats, count: int, wanted: int) -> float:
-    """A value that at least `wanted` of the values reach, and not many more. Overwrites LANES past them."""
+    """A value that at least `wanted` of the values reach, and not many more. Overwrites 2 * LANES past them."""
     if count <= wanted:
         return -np.inf
-    low, high = np.inf, -np.inf
-    for i in range(count):
-        low, high = lesser(values[i], low), greater(values[i], high)
+    store(values, count, floats(values[0]))
+    lows, highs, low, high = floats(np.inf), floats(-np.inf), np.inf, -np.inf
+    for i in range(0, count, LANES):
+        lows, highs = lesser(load(values, i), lows), greater(load(values, i), highs)
+    store(values, count, lows)
+    store(values, count + LANES, highs)
+    for i in range(count, count + LANES):
+        low, high = lesser(values[i], low), greater(values[i + LANES], high)
     store(values, count, floats(-np.inf))
     for _ in range(24):
         middle, reached = float(np.float64(np.float32((low + high) / 2))), 0  # as the lanes will see it

@@ -8,7 +8,7 @@ from plait.native.topk import Ids, TopK
 COSINE, DOT, L2, MANHATTAN, HAMMING = range(5)
 METRICS = {"cosine": COSINE, "dot": DOT, "l2-squared": L2, "manhattan": MANHATTAN, "hamming": HAMMING}
 ESTIMABLE = (COSINE, DOT, L2)  # the others are always searched exactly
-FINE_FACTORS = 3
+FINE_FACTOR_BYTES = 12
 
 
 class Space(Struct):
@@ -28,8 +28,7 @@ class Blocks(Struct):
 
     first: Int32s  # block of each list
     lists: UInt16s  # of each block
-    signs: Int32s  # [block][32 dimensions][lane]
-    factors: Floats  # [block][gain, shift][lane]
+    codes: Int32s  # [block][the signs of each 32 dimensions, then a float32 gain and shift][lane]
 
 
 class Lists(Struct):
@@ -47,8 +46,7 @@ class Lists(Struct):
     heads: Blocks  # of the blocks' means
     block_radii: Floats  # root mean square, from the mean
     blocks: Blocks
-    fine_codes: Bytes  # [slot][dimension]: the first half in the low four bits, and the second in the high
-    fine_factors: Floats  # [slot][gain, shift, error]
+    fine_codes: Bytes  # [slot]: float32 gain, shift and error, then a byte for dimensions i and i + width / 2
     members: Int32s  # [slot]: a vector's number
     member_docs: Int32s
 

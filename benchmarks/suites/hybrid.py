@@ -132,7 +132,8 @@ def _tabulate(ours: Entry, times: dict[Entry, float], report: Report) -> None:
     )
     report.note(
         f"Each peer runs at the least effort that reaches plait's recall on these very queries, and then "
-        f"{tuning.RECALL}. The rows of depth {RESULTS} are the peers' best case: they fuse fewer candidates than plait does."
+        f"{tuning.RECALL}. The rows of depth {RESULTS} are the peers' best case: they "
+        "fuse fewer candidates than plait does."
     )
     equals = [entry for entry in entries if (entry.depth, entry.aim) == (DEPTH, ours.aim)]
     report.table(

@@ -46,7 +46,7 @@ def function(option: str, value: object) -> None:
 
 def is_several(value: object) -> TypeGuard[Iterable[Any]]:
     """A list, or anything that can stand for one. Text, dicts and arrays of no dimensions cannot."""
-    return (
+    return type(value) is list or (
         isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping) and getattr(value, "ndim", 1) != 0
     )
 

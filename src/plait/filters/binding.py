@@ -70,19 +70,20 @@ def _bind_terms(test: Test, schema: Schema, kind: str | None) -> Filter:
         return _converted(test, "text")
     analyzer, ((_, text),) = analyzer_of(field), test.operands
     if test.operator == "phrase":
-        return _bind_phrase(test.path, field, analyzer.sequence(query_text(text)))
+        sequence = tuple(("string", term) for term in phrase_terms(test.path, field, query_text(text)))
+        return Test(test.path, "phrase", sequence, "terms") if sequence else combine("and", [])
     found = analyzer.query(query_text(text), analyzer.stop_list(field.stopwords))
     if not (terms := dict.fromkeys(found.words or found.stopwords)):
         return F(test.path).any_of([text])
     return F(test.path).terms.all_of(terms)
 
 
-def _bind_phrase(path: str, field: Text, terms: Sequence[str]) -> Filter:
+def phrase_terms(name: str, field: Text, phrase: str) -> Sequence[str]:
     if not field.positions:
-        raise InvalidInput(f"field {path!r} was made with positions=False, so it cannot be searched for a phrase")
-    if len(terms) > MAX_PHRASE_TERMS:
+        raise InvalidInput(f"field {name!r} was made with positions=False, so it cannot be searched for a phrase")
+    if len(terms := analyzer_of(field).sequence(phrase)) > MAX_PHRASE_TERMS:
         raise InvalidInput(f"the phrase has {len(terms):,} terms, and the limit is {MAX_PHRASE_TERMS:,}")
-    return Test(path, "phrase", tuple(("string", term) for term in terms), "terms") if terms else combine("and", [])
+    return terms
 
 
 def kind_at(path: str, schema: Schema) -> str | None:

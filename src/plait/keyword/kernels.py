@@ -1,6 +1,7 @@
 """The keyword calls that Python makes. Each covers every segment of a snapshot."""
 
 from plait.keyword.cursor import DOCS_ROOM, open_cursor
+from plait.keyword.intersection import has_few_matches, score_intersection
 from plait.keyword.layout import BLOCK_SIZE, RUNGS, code_value
 from plait.keyword.maxscore import WINDOW, maxscore
 from plait.keyword.scoring import saturate, score_candidates
@@ -13,7 +14,7 @@ from plait.native.memory import Array, Bits, Bytes, Doubles, Int64s, Ptr
 from plait.native.simd import greater, lesser
 from plait.native.topk import DOC_BITS, DOC_MASK, drop_below_floor, finish, raise_floor, start
 
-EXHAUSTIVE, WAND, BLOCKMAX_WAND, MAXSCORE, MATCHES = range(5)
+EXHAUSTIVE, WAND, BLOCKMAX_WAND, MAXSCORE, AUTO, MATCHES = range(6)
 LEAST_SCORE = 1.0  # any match earns at least one point
 
 
@@ -108,7 +109,9 @@ def find_best(
             if rung < RUNGS and not work.constrained and algorithm != EXHAUSTIVE:
                 guess = greater(guess, guess_floor(work, rung))
                 raise_floor(work.top, guess)
-            if algorithm >= MAXSCORE:
+            if algorithm == AUTO and has_few_matches(work):
+                score_intersection(work, allowed[number], number << DOC_BITS)
+            elif algorithm >= MAXSCORE:
                 maxscore(
                     work, allowed[number], number << DOC_BITS, model.segments[number].doc_count, algorithm == MATCHES
                 )

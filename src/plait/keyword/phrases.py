@@ -4,18 +4,15 @@ The commonest terms have the shortest codes. A phrase is then a string of bytes,
 documents that hold all its terms. A zero ends each value, so no phrase spans two items of a list.
 """
 
-from plait.keyword.cursor import block_size, decode
+from plait.keyword.intersection import BLOCKS_AT_A_TIME, intersect, rarest_first
 from plait.keyword.kernels import open_query
-from plait.keyword.layout import BLOCK_SIZE
 from plait.keyword.packing import write_varint
-from plait.keyword.scoring import find_candidates
 from plait.keyword.structs import Clause, Model, Work
 from plait.native.bits import shared_prefix
 from plait.native.jit import inner, kernel
 from plait.native.memory import Array, Bits, Bytes, Doubles, Int32s, Int64s, Struct
 from plait.native.simd import LANES, lesser, load, prefetch, trailing_zeros
 
-CANDIDATES_AT_A_TIME = 2048
 LOOK_AHEAD = 8
 
 
@@ -39,33 +36,6 @@ def holds_phrase(sequences: Sequences, doc: int, phrase: Bytes, size: int) -> bo
     return False
 
 
-@inner
-def rarest_first(work: Work) -> None:
-    for index in range(work.count):
-        cursor, at = work.order[index], index
-        while at > 0 and work.order[at - 1].postings > cursor.postings:
-            work.order[at] = work.order[at - 1]
-            at -= 1
-        work.order[at] = cursor
-
-
-@inner
-def next_candidates(work: Work, first: int, end: int) -> int:
-    """Put in `work.docs` the documents of these blocks of the rarest term that hold all the other terms."""
-    rarest, count = work.order[0], 0
-    for block in range(first, end):
-        rarest.block = block
-        decode(work, rarest)
-        for i in range(block_size(rarest, block)):
-            work.docs[count + i] = rarest.docs[i]
-        count += block_size(rarest, block)
-    for index in range(1, work.count):
-        count = find_candidates(work, work.order[index], count) if count else 0
-        for i in range(count):
-            work.docs[i] = work.found_docs[i]
-    return count
-
-
 @kernel
 def mark_phrase(
     work: Work,
@@ -87,9 +57,8 @@ def mark_phrase(
     for i in range(length):
         end = write_varint(end, sequences.codes[work.cursors[order[i]].term])
     rarest_first(work)
-    blocks, step = work.order[0].blocks, CANDIDATES_AT_A_TIME // BLOCK_SIZE
-    for first in range(0, blocks, step):
-        found = next_candidates(work, first, lesser(first + step, blocks))
+    for first in range(0, work.order[0].blocks, BLOCKS_AT_A_TIME):
+        found = intersect(work, first, lesser(first + BLOCKS_AT_A_TIME, work.order[0].blocks))
         for i in range(found):
             prefetch(sequences.starts + work.docs[i])
         for i in range(-LOOK_AHEAD, found):

@@ -101,18 +101,15 @@ class FieldTerms:
         """The same, for positions in `terms`."""
         return self._mark(self.terms, positions)
 
-    def holding_phrase(self, terms: list[str]) -> np.ndarray:
+    def holding_phrase(self, terms: Sequence[str]) -> np.ndarray:
         """The same, for all these terms one after another."""
-        out, places = empty_bitmap(self._vocabulary.doc_count), dict[str, int]()
-        order = array("q", [places.setdefault(term, len(places)) for term in terms])
-        encoded, work = list(map(str.encode, places)), scratch(len(places), len(places), 0).work
-        query = (
-            b"".join(Clause.layout.pack(len(term), 0, 0, 0, 0, 0, 0) for term in encoded),
-            len(encoded),
-            b"".join(encoded),
-        )
-        room = bytearray(LONGEST_VARINT * len(terms))
-        mark_phrase(work, self._model, *query, ONES, order, len(order), self._sequences, room, out)
+        out = empty_bitmap(self._vocabulary.doc_count)
+        places: dict[bytes, int] = {}
+        order = array("q", [places.setdefault(term.encode(), len(places)) for term in terms])
+        clauses = b"".join([Clause.layout.pack(len(term), 0, 0, 0, 0, 0, 0) for term in places])
+        work, room = scratch(len(places), len(places), 0).work, bytearray(LONGEST_VARINT * len(terms))
+        query = clauses, len(places), b"".join(places), ONES
+        mark_phrase(work, self._model, *query, order, len(order), self._sequences, room, out)
         return out
 
     def _mark(self, packed: dict[str, Any], positions: Sequence[int]) -> np.ndarray:

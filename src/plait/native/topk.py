@@ -181,7 +181,9 @@ def write_ids(ids: Ptr[Ids], addresses: Int64s, count: int, out: Bytes, room: in
 
 
 def ids_at(ids: References, addresses: np.ndarray) -> list[str]:
+    if not len(addresses):
+        return []
     text = bytearray(USUAL_ID_BYTES * len(addresses))
     while (size := write_ids(ids, addresses, len(addresses), text, len(text))) > len(text):
         text = bytearray(size)
-    return text[: size - 1].decode().split("\0") if size else []
+    return text[: size - 1].decode().split("\0")

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 
 from plait.analysis import analyzer_of
-from plait.analysis.locating import Match, locate
+from plait.analysis.locating import Locator, Match
 from plait.errors import InvalidInput
-from plait.schema import Schema, Text, kind_of
+from plait.schema import Schema, kind_of
 from plait.search.results import Snippet
 from plait.values import Object, leaves
 
@@ -24,21 +24,23 @@ class Highlighter:
                 if (kind := kind_of(schema.field(name))) not in ("text", "unset"):
                     raise InvalidInput(f"field {name!r} holds {kind} values; only Text fields are highlighted")
             self._fields = {name: field for name, field in self._fields.items() if name in wanted}
+        self._locators = {
+            n: Locator(analyzer_of(f), weights[n].keys()) for n, f in self._fields.items() if n in weights
+        }
 
     def snippets(self, data: Object) -> dict[str, Snippet]:
         """For each field with a match. An object with none gets the start of its longest text."""
-        found = {name: own for name, field in self._fields.items() if (own := self._best(name, field, data.get(name)))}
+        found = {name: own for name in self._locators if (own := self._best(name, data.get(name)))}
         if found:
             return found
         texts = [(len(text), name, at, text) for name in self._fields for at, text in _items(data.get(name)) if text]
         return {name: _snippet(text, at, [], 0, 0) for _, name, at, text in sorted(texts, key=lambda t: -t[0])[:1]}
 
-    def _best(self, name: str, field: Text, value: object) -> Snippet | None:
-        weights, best, chosen = self._weights.get(name), -1.0, None
-        for at, text in _items(value) if weights else ():
-            assert weights
-            if matches := locate(analyzer_of(field), text, weights.keys()):
-                worth, start, end = _densest(matches, weights)
+    def _best(self, name: str, value: object) -> Snippet | None:
+        best, chosen = -1.0, None
+        for at, text in _items(value):
+            if matches := self._locators[name].locate(text):
+                worth, start, end = _densest(matches, self._weights[name])
                 if worth > best:
                     best, chosen = worth, (text, at, matches, start, end)
         return chosen and _snippet(*chosen)

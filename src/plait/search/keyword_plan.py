@@ -84,10 +84,11 @@ class Planner:
         self.families: list[Family] = []
         grouped: dict[tuple[Analyzer, frozenset[str]], dict[str, float]] = {}
         fields: dict[str, Text] = schema.text_fields()
-        for name, weight in searched_fields(schema, search_in).items():
-            if weight > 0:
-                analyzer, own = analyzer_of(fields[name]), fields[name].stopwords
-                grouped.setdefault((analyzer, analyzer.stop_list(own or True)), {})[name] = weight
+        searched = {name: weight for name, weight in searched_fields(schema, search_in).items() if weight > 0}
+        self.fields = {name: fields[name] for name in searched}
+        for name, weight in searched.items():
+            analyzer, own = analyzer_of(fields[name]), fields[name].stopwords
+            grouped.setdefault((analyzer, analyzer.stop_list(own or True)), {})[name] = weight
         for (analyzer, stop_list), weights in grouped.items():
             keeping = {name: weight for name, weight in weights.items() if not fields[name].stopwords}
             thesaurus = Thesaurus(schema.synonyms, analyzer, stop_list) if schema.synonyms else None

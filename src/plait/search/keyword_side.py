@@ -28,17 +28,18 @@ ALGORITHMS = {
     "wand": kernels.WAND,
     "blockmax-wand": kernels.BLOCKMAX_WAND,
     "maxscore": kernels.MAXSCORE,
-    "auto": kernels.MAXSCORE,
+    "auto": kernels.AUTO,
 }
 POINT_BITS = 44  # a query's total weight is below 2**44 points: fine steps, yet far from float64's last bit
 MODELS_REMEMBERED = 64
+ZERO = array("q", [0])
 
 Packed = tuple[bytes, int, bytes]  # clauses, their number, and their terms
 
 _pack_clause, _rivalry_of = structs.Clause.layout.pack, attrgetter("rivalry")
 
 
-def _model(snapshot: Snapshot, search_in: tuple[str, ...] | None) -> tuple[Planner, structs.Model]:
+def model_for(snapshot: Snapshot, search_in: tuple[str, ...] | None) -> tuple[Planner, structs.Model]:
     known: tuple[Planner, structs.Model] | None = snapshot.derived.get(search_in)
     if known:
         return known
@@ -97,19 +98,17 @@ class KeywordSide:
     stats = Stats()
 
     def __init__(self, snapshot: Snapshot, words: Words, allowed: References, allowed_count: int) -> None:
-        planner, self._model = _model(snapshot, words.search_in)
+        planner, self._model = model_for(snapshot, words.search_in)
         self._allowed, self._allowed_share = allowed, allowed_count / snapshot.doc_count
         self._scopes, self._total, self._algorithm = planner.scopes, snapshot.count, ALGORITHMS[words.algorithm]
-        self._most_fields = planner.most_fields
-        find_rivals = partial(self._rivals, snapshot, words) if words.prefix or words.typos else None
-        clauses = planner.clauses(words.whole, words.operator, find_rivals, bool(words.phrases))
+        self._most_fields, clauses = planner.most_fields, []
+        if allowed_count or not words.phrases:  # most phrases are nowhere, and then nothing needs planning
+            find_rivals = partial(self._rivals, snapshot, words) if words.prefix or words.typos else None
+            clauses = planner.clauses(words.whole, words.operator, find_rivals, bool(words.phrases))
         if words.most_terms:
             clauses = self._most_telling(clauses, words.most_terms)
-        self._clauses, self._query, self._room = (
-            clauses,
-            _packed(clauses),
-            (len(clauses), len(clauses) * planner.most_fields),
-        )
+        self._clauses, self._query = clauses, _packed(clauses)
+        self._room = len(clauses), len(clauses) * planner.most_fields
 
         self._holders = self._count_holders(self._query)
         if planner.by_field:
@@ -124,8 +123,8 @@ class KeywordSide:
         self._weights = array("d", [weight / unit for weight in weights])
 
     def _count_holders(self, query: Packed) -> list[int]:
-        holders = array("q", bytes(8 * query[1]))
-        kernels.count_terms(scratch(1, self._most_fields, 0).work, self._model, *query, holders)
+        if holders := ZERO * query[1]:
+            kernels.count_terms(scratch(1, self._most_fields, 0).work, self._model, *query, holders)
         return holders.tolist()
 
     def _rivals(self, snapshot: Snapshot, words: Words, family: Family) -> tuple[dict[str, Shares], str | None]:

@@ -5,16 +5,14 @@ from functools import cached_property, partial
 import numpy as np
 from msgspec.structs import replace
 
-from plait.filters.expression import F, Filter, combine
 from plait.native.memory import References
-from plait.schema import Schema
 from plait.search.grouping import grouped_page
 from plait.search.hybrid import Tier
-from plait.search.keyword_plan import searched_fields
 from plait.search.keyword_side import KeywordSide
 from plait.search.listing import sorted_page
 from plait.search.matches import matching, only
 from plait.search.pages import Found, hybrid_page, keyword_page, vector_page
+from plait.search.phrases import with_phrases
 from plait.search.request import Page, Request, Words
 from plait.search.reranking import reranked
 from plait.search.results import Explanation, Hit, Results, SidePart, Stats
@@ -29,11 +27,13 @@ class Search:
 
     def __init__(self, reader: Reader, request: Request) -> None:
         snapshot, words, near, where = reader.snapshot, request.words, request.near, request.page.where
-        if words and words.phrases:
-            where = _with_phrases(snapshot.schema, words, where)
         self._reader, self._request, self._allowed = reader, request, reader.allowed(where)
-        count = snapshot.count if where is None or not words else reader.count(self._allowed)
-        self.keywords = KeywordSide(snapshot, words, self._allowed, count) if words else None
+        self.keywords: KeywordSide | None = None
+        if words:
+            if words.phrases:
+                self._allowed = with_phrases(snapshot, words, self._allowed)
+            count = reader.count(self._allowed) if words.phrases or where is not None else snapshot.count
+            self.keywords = KeywordSide(snapshot, words, self._allowed, count)
         self._vectors = vector_side(snapshot, near, self._allowed) if near else None
 
     @cached_property
@@ -83,13 +83,6 @@ class Search:
                 hit.score = hit.keyword_score = score
                 hit.explanation = Explanation(None, SidePart(score, None, score), None, []) if page.explain else None
         return hits, addresses
-
-
-def _with_phrases(schema: Schema, words: Words, where: Filter | None) -> Filter:
-    """Each phrase must be in one of the fields that are searched."""
-    fields = [F(name) for name, weight in searched_fields(schema, words.search_in).items() if weight]
-    parts = [combine("or", [field.has_phrase(phrase) for field in fields]) for phrase in words.phrases]
-    return combine("and", parts if where is None else [*parts, where])
 
 
 def run(reader: Reader, request: Request) -> Results:

@@ -33,8 +33,9 @@ def _once_each(kinds: Iterable[Entries]) -> Entries:
     for docs, codes, values in kinds:
         shared = np.array([known.setdefault(identity(value), (len(known), value))[0] for value in values], np.int64)
         pairs.append(docs.astype(np.int64) << 32 | shared[codes])
-    docs, codes = np.divmod(np.unique(np.concatenate(pairs)), 1 << 32)
-    return Entries(docs, codes, [value for _, value in known.values()])
+    ordered = np.sort(np.concatenate(pairs), kind="stable")  # quick, as most are in order already
+    distinct = ordered[np.diff(ordered, prepend=-1) > 0]
+    return Entries(distinct >> 32, distinct & 2**32 - 1, [value for _, value in known.values()])
 
 
 def _counted(entries: Entries) -> Iterator[tuple[Any, int]]:

@@ -57,12 +57,15 @@ class Collection:
         k1: float | None = None,
         b: float | None = None,
         synonyms: Synonyms = None,
+        alpha: float | None = None,
+        fusion: str | None = None,
     ) -> None:
-        """Add fields and named vectors, or change what applies at query time: weights, stopwords, synonyms, k1, b."""
+        """Add fields and named vectors, or change what applies at query time, such as weights and stopwords."""
         declared, given = declared_fields(fields), {} if vectors is None else vectors
         spaces = stored_spaces(given, {**self.schema.fields, **declared})
         require_models(spaces)
-        settings: dict[str, Any] = {name: value for name, value in (("k1", k1), ("b", b)) if value is not None}
+        named = {"k1": k1, "b": b, "alpha": alpha, "fusion": fusion}
+        settings: dict[str, Any] = {name: value for name, value in named.items() if value is not None}
         settings |= {} if synonyms is None else {"synonyms": declared_synonyms(synonyms)}
         self.alter(lambda old: replace(old, fields=declared, vectors=old.vectors | spaces, **settings))
         self._embedder.attach(self.schema, functions_in(given))
@@ -229,8 +232,8 @@ class Collection:
         query: str,
         *,
         vector: Given = None,
-        alpha: float = 0.5,
-        fusion: str = "cross",
+        alpha: float | None = None,
+        fusion: str | None = None,
         search_in: Names = None,
         operator: str | int = "or",
         algorithm: str = "auto",
@@ -243,11 +246,16 @@ class Collection:
         max_distance: float | None = None,
         **page: Unpack[PageOptions],
     ) -> Results:
-        """Search by words and by meaning, and fuse the two. `alpha` is the weight of meaning."""
+        """Search by words and by meaning, and fuse the two. `alpha` is the weight of meaning.
+
+        `alpha` and `fusion` default to the collection's, which are 0.5 and "auto" until they are configured.
+        """
         words = Words(query, search_in, operator, algorithm, phrases, prefix, typos)
         near = Near(targets(words.whole if vector is None else vector, using), exact, max_distance, combine)
-        request = Request(Page(**page), words, near, alpha, fusion)
         with self._store.read() as reader:
+            schema = reader.snapshot.schema
+            alpha, fusion = schema.alpha if alpha is None else alpha, schema.fusion if fusion is None else fusion
+            request = Request(Page(**page), words, near, alpha, fusion)
             request = resolved(request, reader.snapshot, self._embedder)
             if not any(reader.snapshot.vector_counts.values()):
                 request.near = None

@@ -13,6 +13,7 @@ from plait.limits import MAX_FIELDS, MAX_SPACES, MAX_SYNONYMS, MAX_VECTOR_WIDTH
 
 DISTANCES = ("cosine", "dot", "l2-squared", "l2", "manhattan", "hamming")
 SCORINGS = ("bm25f", "weaviate")
+FUSIONS = ("auto", "cross", "relative", "ranked")
 MAX_WEIGHT = 1e6
 FUNCTION = "<function>"  # stored in place of an embedder that has no name
 UNNAMED = ""  # the space of a collection that was made without `vectors=`
@@ -123,9 +124,13 @@ class Schema(msgspec.Struct, frozen=True):
     notes: dict[str, Any] = {}  # JSON that programs keep with the collection
     synonyms: dict[str, tuple[str, ...]] = {}  # what else a query for some words looks for
     language: str = "english"  # of the text fields that are inferred
+    alpha: float = 0.5  # for a hybrid search that gives none
+    fusion: str = "auto"
 
     def __post_init__(self) -> None:
         checks.name("language", self.language)
+        force_setattr(self, "alpha", checks.number("alpha", self.alpha, 0, 1))
+        checks.choice("fusion", self.fusion, FUSIONS)
         checks.choice("scoring", self.scoring, SCORINGS)
         force_setattr(self, "k1", checks.number("k1", self.k1, 0, 1000))
         force_setattr(self, "b", checks.number("b", self.b, 0, 1))

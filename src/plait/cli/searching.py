@@ -53,8 +53,10 @@ def page_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.command()
 @query_argument
 @click.option("--mode", type=click.Choice(["hybrid", "keyword", "vector"]), default="hybrid", show_default=True)
-@click.option("--alpha", type=float, help="The weight of meaning against words, 0 to 1.  [default: 0.5]")
-@click.option("--fusion", type=click.Choice(["cross", "relative", "ranked"]), help="[default: cross]")
+@click.option("--alpha", type=float, help="The weight of meaning against words, 0 to 1.  [default: 0.5, unless tuned]")
+@click.option(
+    "--fusion", type=click.Choice(["auto", "cross", "relative", "ranked"]), help="[default: auto, unless tuned]"
+)
 @click.option("--phrase", is_flag=True, default=None, help="Find only the query's words one after another.")
 @click.option("--prefix", is_flag=True, default=None, help="Let the last word be unfinished.")
 @click.option("--typos", is_flag=True, default=None, help="Also find words that differ by a letter or two.")

@@ -9,8 +9,6 @@ from plait.fusion import kernels
 from plait.native.memory import References
 from plait.native.topk import Collector, Ranking
 
-FUSIONS = ("cross", "relative", "ranked")
-
 
 class Side:
     """By place: as `kernels.Side`."""

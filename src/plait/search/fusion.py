@@ -7,10 +7,11 @@ import numpy as np
 
 from plait import checks
 from plait.errors import InvalidInput, shown
-from plait.fusion.candidates import FUSIONS, candidates
+from plait.fusion.candidates import candidates
 from plait.native.memory import References
 from plait.native.topk import Ids, Ranking
 
+FUSIONS = ("cross", "relative", "ranked")  # "auto" needs the objects' vectors
 Key = TypeVar("Key", bound=Hashable)
 
 

@@ -22,7 +22,7 @@ class Tier:
             near_enough = vectors.scores(by_words.addresses) >= vectors.floor
             by_words = Ranking(by_words.scores[near_enough], by_words.addresses[near_enough])
         self._pool = pool = candidates(by_words, by_vector)
-        if request.fusion == "cross":
+        if request.fusion in ("auto", "cross"):
             pool.complete(pool.keyword, keywords.scores)
             pool.complete(pool.vector, vectors.scores)
         self._snapshot, self._request, self._score_offset = snapshot, request, vectors.score_offset

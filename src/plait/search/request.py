@@ -8,9 +8,8 @@ import msgspec
 from plait import checks
 from plait.errors import InvalidInput, shown
 from plait.filters.expression import Filter
-from plait.fusion.candidates import FUSIONS
 from plait.limits import MAX_RESULTS, MAX_SPACES
-from plait.schema import MAX_WEIGHT
+from plait.schema import FUSIONS, MAX_WEIGHT
 from plait.search.boosts import Boost, Close, High, Passing
 
 ALGORITHMS = ("exhaustive", "wand", "blockmax-wand", "maxscore", "auto")

@@ -83,7 +83,7 @@ class Search(Body):
     limit: int = 10
     offset: int = 0
     alpha: float = 0.5
-    fusion: Literal["cross", "relative", "ranked"] = "cross"
+    fusion: Literal["auto", "cross", "relative", "ranked"] = "auto"
     search_in: list[str] | None = None
     operator: str | int = "or"
     algorithm: str = "auto"

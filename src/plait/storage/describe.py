@@ -35,6 +35,8 @@ def describe(snapshot: Snapshot) -> dict[str, Any]:
         "scoring": schema.scoring,
         "k1": schema.k1,
         "b": schema.b,
+        "alpha": schema.alpha,
+        "fusion": schema.fusion,
         "synonyms": len(schema.synonyms),
         "segments": len(segments),
         "deleted": sum(live.deleted_count for live in snapshot.segments),

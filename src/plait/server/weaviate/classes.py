@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from plait import models
 from plait.analysis.stopwords import WEAVIATE_ENGLISH
@@ -162,7 +163,8 @@ def schema_for(definition: Definition, embedder: str | None, old: Schema | None 
     known = {name: space.embedder for name, space in old.vectors.items()} if old else {}
     spaces = {n: _space(definition, given, known.get(n) or embedder) for n, given in definition.spaces().items()}
     notes = {**(old.notes if old else {}), NOTE: definition.as_json()}
-    return Schema(fields, spaces, "weaviate", index.bm25.k1, index.bm25.b, notes, old.synonyms if old else {})
+    made = Schema(fields, spaces, "weaviate", index.bm25.k1, index.bm25.b, notes)
+    return replace(old, fields=fields, vectors=spaces, k1=made.k1, b=made.b, notes=notes) if old else made
 
 
 def _space(definition: Definition, given: VectorDefinition, embedder: str | None) -> Vector:

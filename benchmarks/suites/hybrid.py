@@ -63,6 +63,7 @@ def run(inputs: Inputs, report: Report) -> None:
             f"Mean µs to return {RESULTS} objects with their text: {RULE}. {inputs.query_source}"
         )
         _tabulate(ours, times, report)
+        _cost_of_auto(docs, data, report)
         _vectors_alone(docs, data, report)
 
 
@@ -153,6 +154,15 @@ def _tabulate(ours: Entry, times: dict[Entry, float], report: Report) -> None:
     speed, build = times[fastest] / times[ours], fastest.cpu_seconds / ours.cpu_seconds
     report.target(f"`search` against the fastest peer at equal recall, {fastest.engine}", speed, "at least", 1.3, "x")
     report.target("Build CPU time against that peer", build, "at least", 5, "x")
+
+
+def _cost_of_auto(docs: plait.Collection, data: VectorSet, report: Report) -> None:
+    def timed(fusion: str) -> Pass:
+        return pass_over(lambda pair: docs.search(pair[0], vector=pair[1], fusion=fusion), data.pairs)
+
+    times = report.figures["fusions"] = best_passes({fusion: timed(fusion) for fusion in ("auto", "cross")})
+    report.note(f"The default fusion takes {times['auto']:,.0f} µs, and `cross` {times['cross']:,.0f}.")
+    report.target("Time that the default fusion adds", 100 * (times["auto"] / times["cross"] - 1), "at most", 15, "%")
 
 
 def _vectors_alone(docs: plait.Collection, data: VectorSet, report: Report) -> None:

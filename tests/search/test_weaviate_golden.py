@@ -73,7 +73,8 @@ def test_fusion(case):
 
     pool = candidates(ranking(keyword, 0), ranking(vector, -1))  # plait's vector scores are distances negated
     ids = References([Ids(ranks=np.arange(len(keys), dtype=np.int32))])
-    (scores, addresses), _ = pool.best_as_weaviate(ids, case["kind"].removeprefix("fusion_"), alpha, len(keys))
+    pool.share_out(case["kind"].removeprefix("fusion_"), alpha)
+    (scores, addresses), _ = pool.best_as_weaviate(ids, len(keys))
     assert_results([(keys[at], score) for at, score in zip(addresses, scores, strict=True)], case["expected"])
 
 

@@ -23,10 +23,12 @@ class Candidates:
         self.room, self.count = room, 0
         self.keyword, self.vector, self._collector = Side(room), Side(room), Collector(room)
         self.addresses, self._chosen = np.empty(room, np.int64), np.empty(room, np.int64)
+        self.adjustments = np.empty(room)
         self._pool = kernels.Pool(
             keyword=self.keyword.struct,
             vector=self.vector.struct,
             addresses=self.addresses,
+            adjustments=self.adjustments,
             slots=np.empty(_slots_for(room), np.int32),
             top=self._collector.top,
             chosen=self._chosen,
@@ -42,17 +44,20 @@ class Candidates:
         if 0 < len(missed) < self.count:
             side.scores[missed] = scores_at(self.addresses[missed])
 
-    def best(self, ids: References, fusion: str, alpha: float, depth: int) -> tuple[Ranking, np.ndarray]:
+    def share_out(self, fusion: str, alpha: float) -> None:
+        kernels.share_out(self._pool, alpha, fusion == "ranked")
+
+    def best(self, ids: References, depth: int) -> tuple[Ranking, np.ndarray]:
         """By fused score and then by id, with their places."""
         depth = min(depth, self.count)
-        count = depth and kernels.fuse(self._pool, ids, alpha, fusion == "ranked", depth)
+        count = depth and kernels.choose(self._pool, ids, depth)
         return self._collector.ranking(count), self._chosen[:count]
 
-    def best_as_weaviate(self, ids: References, fusion: str, alpha: float, depth: int) -> tuple[Ranking, np.ndarray]:
+    def best_as_weaviate(self, ids: References, depth: int) -> tuple[Ranking, np.ndarray]:
         """Before ids, a tie compares keyword scores, where one less the distance stands in for a missing one."""
-        (scores, _), places = self.best(ids, fusion, alpha, depth + 1)
+        (scores, _), places = self.best(ids, depth + 1)
         if (scores[1:] == scores[:-1]).any():
-            (scores, _), places = self.best(ids, fusion, alpha, self.count)
+            (scores, _), places = self.best(ids, self.count)
             keyword = self.keyword.scores[places]
             raw = np.where(np.isnan(keyword), self.vector.scores[places] + 1, keyword)
             places = places[np.lexsort((-raw, -scores))]

@@ -23,6 +23,7 @@ class Pool(Struct):
     vector: Side
     count: int
     addresses: Int64s
+    adjustments: Doubles  # added to the shares
     slots: Int32s  # open addressing, from an address to its place plus one
     mask: int
     top: TopK
@@ -39,7 +40,7 @@ def place_of(pool: Pool, address: int) -> int:
             return place
         slot += 1
     place, pool.count = pool.count, pool.count + 1
-    pool.slots[slot & pool.mask], pool.addresses[place] = place + 1, address
+    pool.slots[slot & pool.mask], pool.addresses[place], pool.adjustments[place] = place + 1, address, 0
     pool.keyword.scores[place], pool.keyword.ranks[place] = np.nan, UNRANKED
     pool.vector.scores[place], pool.vector.ranks[place] = np.nan, UNRANKED
     return place
@@ -90,17 +91,22 @@ def share_by_score(side: Side, count: int, weight: float) -> None:
 
 
 @kernel
-def fuse(pool: Pool, ids: Ptr[Ids], alpha: float, by_rank: bool, k: int) -> int:
-    """Put the best in `pool.top` and their places in `pool.chosen`, and return how many there are."""
+def share_out(pool: Pool, alpha: float, by_rank: bool) -> None:
     if by_rank:
         share_by_rank(pool.keyword, pool.count, 1 - alpha)
         share_by_rank(pool.vector, pool.count, alpha)
     else:
         share_by_score(pool.keyword, pool.count, 1 - alpha)
         share_by_score(pool.vector, pool.count, alpha)
+
+
+@kernel
+def choose(pool: Pool, ids: Ptr[Ids], k: int) -> int:
+    """Put the best in `pool.top` and their places in `pool.chosen`, and return how many there are."""
     start(pool.top, ids, k, -np.inf)
     for place in range(pool.count):
-        offer(pool.top, pool.keyword.shares[place] + pool.vector.shares[place], pool.addresses[place])
+        score = pool.keyword.shares[place] + pool.vector.shares[place] + pool.adjustments[place]
+        offer(pool.top, score, pool.addresses[place])
     for i in range(finish(pool.top, 1)):
         pool.chosen[i] = place_of(pool, pool.top.addresses[i])
     return pool.top.count

@@ -37,8 +37,9 @@ def fuse(
     pool = candidates(_ranking(ids, keyword), _ranking(ids, vector))
     if fusion == "cross":
         pool.complete(pool.keyword, np.zeros_like)
+    pool.share_out(fusion, alpha)
     in_order = References([Ids(ranks=np.arange(len(ids), dtype=np.int32))])
-    (fused, addresses), _ = pool.best(in_order, fusion, alpha, len(ids))
+    (fused, addresses), _ = pool.best(in_order, len(ids))
     return [(ids[address], score) for address, score in zip(addresses.tolist(), fused.tolist(), strict=True)]
 
 

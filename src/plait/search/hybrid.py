@@ -4,6 +4,7 @@ import numpy as np
 
 from plait.fusion.candidates import Side, candidates
 from plait.native.topk import NOTHING, Ranking, ids_at
+from plait.search.auto_fusion import BLENDED, blend_with_neighbours, lead_with_known_item, readable_share
 from plait.search.keyword_side import KeywordSide
 from plait.search.request import Request
 from plait.search.results import Explanation, Hit, SidePart
@@ -25,15 +26,21 @@ class Tier:
         if request.fusion in ("auto", "cross"):
             pool.complete(pool.keyword, keywords.scores)
             pool.complete(pool.vector, vectors.scores)
+        is_auto = request.fusion == "auto"
+        pool.share_out(request.fusion, request.alpha * (readable_share(request, snapshot.schema) if is_auto else 1))
+        if is_auto and depth == BLENDED and len(by_words.scores) and len(by_vector.scores):
+            blend_with_neighbours(pool, snapshot.ids, vectors)
+            if request.alpha <= 0.5:
+                lead_with_known_item(pool, snapshot.ids, keywords)
         self._snapshot, self._request, self._score_offset = snapshot, request, vectors.score_offset
 
     def best(self, depth: int) -> tuple[Ranking, np.ndarray]:
         """With the places that `hits` takes."""
         best = self._pool.best_as_weaviate if self._snapshot.schema.scoring == "weaviate" else self._pool.best
-        return best(self._snapshot.ids, self._request.fusion, self._request.alpha, depth)
+        return best(self._snapshot.ids, depth)
 
     def hits(self, places: np.ndarray, scores: list[float], adjustment: float) -> list[Hit]:
-        """`adjustment` is what the scores hold beside the sides' shares."""
+        """`adjustment` is what has been added to all the scores."""
         keyword, vector = self._pool.keyword, self._pool.vector
         keyword_scores = [score if score == score else None for score in keyword.scores[places].tolist()]
         distances = [0 - score if score == score else None for score in vector.scores[places].tolist()]
@@ -42,7 +49,9 @@ class Tier:
         if self._request.page.explain:
             for hit, place in zip(hits, places.tolist(), strict=True):
                 parts = _part(keyword, place, 0), _part(vector, place, self._score_offset)
-                hit.explanation = Explanation(self._request.fusion, *parts, [], adjustment)
+                hit.explanation = Explanation(
+                    self._request.fusion, *parts, [], adjustment + self._pool.adjustments.item(place)
+                )
         return hits
 
 

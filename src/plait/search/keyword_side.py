@@ -32,6 +32,7 @@ ALGORITHMS = {
 }
 POINT_BITS = 44  # a query's total weight is below 2**44 points: fine steps, yet far from float64's last bit
 MODELS_REMEMBERED = 64
+FEW = 5  # objects
 ZERO = array("q", [0])
 
 Packed = tuple[bytes, int, bytes]  # clauses, their number, and their terms
@@ -185,6 +186,17 @@ class KeywordSide:
         kernels.score_addresses(work, self._model, *query, weights, addresses[order], points, len(order))
         scores[order] = points * self._unit
         return scores
+
+    def singles_out(self, address: np.ndarray) -> bool:
+        """Whether a document has every term, when hardly any would by chance."""
+        holders = {c.term: count for c, count in zip(self._clauses, self._holders, strict=True) if count}
+        asked = {clause.term for clause in self._clauses}
+        if len(holders) < len(asked) or self._total * math.prod(n / self._total for n in holders.values()) > FEW:
+            return False
+        slots = {term: slot for slot, term in enumerate(holders)}
+        each = sorted(self._clauses, key=lambda clause: slots[clause.term])
+        demanding = _packed([Clause(c.term, 1, c.scope, 0, len(slots), slots[c.term]) for c in each])
+        return bool(self._score(address, demanding, array("d", [2**POINT_BITS] * len(each)))[0] > 0)
 
     def term_parts(self, addresses: np.ndarray) -> list[list[TermPart]]:
         """For each document, the clauses that add to its score."""

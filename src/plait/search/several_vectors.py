@@ -44,6 +44,9 @@ class SeveralVectors:
     def scores(self, addresses: np.ndarray) -> np.ndarray:
         return self._combined(self._each(addresses))
 
+    def neighbour_means(self, addresses: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        return self._sides[0].neighbour_means(addresses, scores)
+
     def reaches_floor(self, segment: int, docs: np.ndarray) -> np.ndarray:
         return self.scores(segment << DOC_BITS | docs) >= self.floor
 

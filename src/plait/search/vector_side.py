@@ -10,6 +10,7 @@ from plait.native.topk import DOC_BITS, NOTHING, Ranking
 from plait.search.request import Target
 from plait.storage.snapshot import Snapshot
 from plait.vector import kernels, structs
+from plait.vector.neighbours import neighbour_means
 
 DISTANCE_SLACK = 1e-6  # a distance that is the limit on paper may be just over it from float32 inputs
 ALWAYS_EXACT = MAX_RESULTS  # vectors in a collection
@@ -62,6 +63,10 @@ class VectorSide:
                 kernels.score_addresses(work, self._model, self._vector, addresses, scores, len(scores))
             )
         return scores
+
+    def neighbour_means(self, addresses: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """For each of these documents, the mean score of those among them that are nearest to it."""
+        return neighbour_means(self._model, addresses, scores)
 
     def reaches_floor(self, segment: int, docs: np.ndarray) -> np.ndarray:
         """For some of a segment's documents. With no floor, having a vector is enough."""

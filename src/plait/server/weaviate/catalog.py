@@ -32,9 +32,10 @@ class Catalog:
         """By its own name."""
         name = class_name(name)
         if known := self._known.get(name):
-            with suppress(NotFound):
-                return self._current(known.collection)
-            self._known.pop(name, None)
+            try:
+                return known if known.collection.schema is known.schema else self._current(known.collection)
+            except NotFound:
+                self._known.pop(name, None)
         if not CLASS_NAME.fullmatch(name):
             return None
         with suppress(NotFound):  # dropped meanwhile

@@ -39,6 +39,8 @@ class Item(msgspec.Struct, gc=False):
 
 def item_of(shard: Shard, data: Object, vectors: Any = None) -> Item:
     """`vectors` is in the form that the library gives."""
+    if vectors is None:
+        return Item(shard, uuid_for(data["id"]), data, {})
     named = vectors if isinstance(vectors, dict) else {next(iter(shard.cls.schema.vectors)): vectors}
     return Item(shard, uuid_for(data["id"]), data, {name: own for name, own in named.items() if own is not None})
 

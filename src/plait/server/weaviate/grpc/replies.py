@@ -117,13 +117,14 @@ class Selection:
             self._references.setdefault(prop.name, (prop, {}))[1].update(selections)
 
     def fill(self, item: Item, properties: Message, metadata: Message) -> None:
-        properties.target_collection, fields, data = self._name, properties.non_ref_props.fields, item.data
+        values, data = properties.non_ref_props, item.data
+        properties.target_collection, fields = self._name, values.fields
         for prop, wanted in self._values:
             if prop.kind == "text" and type(value := data.get(prop.field)) is str:
                 fields[prop.name].text_value = value
             else:
                 put_value(fields[prop.name], prop, data.get(prop.field), wanted)
-        properties.non_ref_props.SetInParent()
+        values.SetInParent()
         self._fill_metadata(item, metadata)
         for prop, selections in self._references.values():
             properties.ref_props_requested = True

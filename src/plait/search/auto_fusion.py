@@ -1,0 +1,41 @@
+"""What the default fusion adds to "cross". docs/ranking.md gives the reasons."""
+
+import re
+
+from plait.fusion.candidates import Candidates
+from plait.models import DEFAULT_MODEL
+from plait.native.memory import References
+from plait.schema import Schema
+from plait.search.keyword_side import KeywordSide
+from plait.search.request import Request
+from plait.search.several_vectors import AnyVectorSide
+
+BLENDED, NEIGHBOURS_SHARE = 100, 0.35
+LEAST_READABLE = 0.05
+LETTER, NOT_LATIN = re.compile(r"[^\W\d_]"), re.compile(r"[^\W\d_\0-\u024f\u1e00-\u1eff]")
+LEAD = 1e-6
+
+
+def readable_share(request: Request, schema: Schema) -> float:
+    """How much of the query the model can read. The default one knows only the Latin script."""
+    assert request.words and request.near
+    if (text := request.words.whole).isascii() or request.alpha == 1:
+        return 1
+    if any(schema.vectors[target.space or ""].embedder != DEFAULT_MODEL for target in request.near.targets):
+        return 1
+    return max(1 - len(NOT_LATIN.findall(text)) / max(1, len(LETTER.findall(text))), LEAST_READABLE)
+
+
+def blend_with_neighbours(pool: Candidates, ids: References, vectors: AnyVectorSide) -> None:
+    """Objects that are alike tend to answer the same questions. A few candidates are too few to tell."""
+    if pool.count >= BLENDED:
+        (scores, addresses), places = pool.best(ids, BLENDED)
+        pool.adjustments[places] = NEIGHBOURS_SHARE * (vectors.neighbour_means(addresses, scores) - scores)
+
+
+def lead_with_known_item(pool: Candidates, ids: References, keywords: KeywordSide) -> None:
+    """The best keyword hit comes first if the query all but names it. That hit has place 0."""
+    (scores, _), places = pool.best(ids, 1)
+    best, keyword_scores = scores.item(0), pool.keyword.scores
+    if not keyword_scores[places[0]] >= keyword_scores[0] and keywords.singles_out(pool.addresses[:1]):
+        pool.adjustments[0] = best + LEAD - pool.keyword.shares[0] - pool.vector.shares[0]

@@ -1,0 +1,72 @@
+"""Among a few candidates, what each one's nearest fellows score."""
+
+import numpy as np
+
+from plait.native.jit import inner, kernel
+from plait.native.memory import Doubles, Floats, Int64s
+from plait.native.simd import LANES, floats, load, total
+from plait.vector.kernels import vector_at
+from plait.vector.shortlist import cut
+from plait.vector.structs import Model
+
+NEIGHBOURS = 10
+TILE = 4  # rows compared at a time, each with the same other
+
+
+@inner
+def copy_directions(model: Model, addresses: Int64s, count: int, width: int, out: Floats) -> None:
+    """At unit length, in rows that start as zeros. One with no vector or no length becomes NaN."""
+    for i in range(count):
+        vectors, number = vector_at(model, addresses[i])
+        row = out + i * width
+        if number < 0 or vectors.lengths[number] == 0:
+            row[0] = np.nan
+        else:
+            vector, scale = vectors.matrix + number * model.width, 1 / vectors.lengths[number]
+            for at in range(model.width):
+                row[at] = vector[at] * scale
+
+
+@inner
+def compare_all(rows: Floats, count: int, width: int, stride: int, cosines: Floats) -> None:
+    """`count` is a multiple of TILE."""
+    for i in range(0, count, TILE):
+        tile = rows + i * width
+        for j in range(i, count):
+            a, b, c, d = floats(0), floats(0), floats(0), floats(0)
+            for at in range(0, width, LANES):
+                other = load(rows, j * width + at)
+                a, b = a + load(tile, at) * other, b + load(tile, width + at) * other
+                c, d = c + load(tile, 2 * width + at) * other, d + load(tile, 3 * width + at) * other
+            found = cosines + (j * stride + i)
+            found[0], found[1], found[2], found[3] = total(a), total(b), total(c), total(d)
+            for k in range(TILE):
+                cosines[(i + k) * stride + j] = found[k]
+
+
+@kernel
+def average_neighbours(
+    model: Model, addresses: Int64s, scores: Doubles, count: int, rows: Floats, cosines: Floats, means: Doubles
+) -> None:
+    padded, width = (count + TILE - 1) & -TILE, (model.width + LANES - 1) & -LANES
+    copy_directions(model, addresses, count, width, rows)
+    compare_all(rows, padded, width, padded + 2 * LANES, cosines)
+    for i in range(count):
+        row = cosines + i * (padded + 2 * LANES)
+        for j in range(count):
+            row[j] = row[j] if j != i and row[j] >= -2 else -2.0  # itself and NaN are below any cosine
+        bar, added, found = cut(row, count, NEIGHBOURS), 0.0, 0
+        for j in range(count):
+            near = (row[j] >= bar) & (row[j] > -2)
+            added, found = added + scores[j] * near, found + near
+        means[i] = added / found if found else scores[i]
+
+
+def neighbour_means(model: Model, addresses: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """One that has no neighbour keeps its own score."""
+    room, means = len(scores) + TILE, np.empty(len(scores))
+    rows = np.zeros(room * (model.given["width"] + LANES), np.float32)
+    average_neighbours(
+        model, addresses, scores, len(scores), rows, np.empty(room * (room + 2 * LANES), np.float32), means
+    )
+    return means

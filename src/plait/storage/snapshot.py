@@ -15,7 +15,7 @@ from plait.storage.sources import build_in_memory
 from plait.storage.tables import ROW_SUM_MODULUS, Span, State, Tables
 from plait.storage.vector_files import VectorFile, open_vectors
 
-SMALL_TAIL = 16  # an in-memory segment this small is always rebuilt with the rows that follow it
+SMALL_TAIL = 4  # an in-memory segment this small is always rebuilt with the rows that follow it
 
 log = logging.getLogger("plait")
 

@@ -11,7 +11,7 @@ from plait.vector.codes import TINY, Encoded, decode, dots, encode
 from plait.vector.space import choose_space, to_space
 from plait.vector.structs import COSINE, DOT
 
-SMALLEST_INDEXED = 1024  # fewer vectors than this are always measured exactly
+SMALLEST_INDEXED = 128  # fewer vectors than this are always measured exactly
 LISTS_PER_ROOT = 1.6
 SMALLEST_MEAN_LIST = 128
 SAMPLES_PER_LIST = 40

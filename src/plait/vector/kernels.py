@@ -26,9 +26,10 @@ def begin(work: Work, model: Model, query: Floats) -> None:
 
 
 @inner
-def few_allowed(vectors: Vectors, allowed: Bits, k: int) -> bool:
+def few_allowed(vectors: Vectors, allowed: Bits, k: int, found: int) -> bool:
+    """Estimates save nothing if most would have to be measured to fill the result."""
     count = count_range(allowed, 0, vectors.doc_count) if allowed else vectors.count
-    return count <= 4 * k or count * SCAN_COST <= vectors.count
+    return count <= 2 * LANES or count <= 4 * (k - found) or count * SCAN_COST <= vectors.count
 
 
 @kernel
@@ -42,7 +43,7 @@ def find_nearest(
         vectors, work.first_address = model.segments[number], number << DOC_BITS
         if not vectors:
             continue
-        if exact or not vectors.lists or few_allowed(vectors, allowed[number], k):
+        if exact or not vectors.lists or few_allowed(vectors, allowed[number], k, work.top.count):
             measure_all(work, vectors, allowed[number])
         else:
             search_lists(work, vectors, allowed[number], query, vectors.count / model.vector_count)

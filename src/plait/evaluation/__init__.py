@@ -1,0 +1,1 @@
+"""Measure how well a collection ranks, and choose its settings, from queries with judgments."""

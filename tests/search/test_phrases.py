@@ -98,3 +98,9 @@ def test_a_phrase_that_cannot_be_answered_is_refused(make):
         docs.keyword("", phrases=["a " * 1025], search_in="title")
     with pytest.raises(plait.InvalidInput, match="must be a string"):
         docs.keyword("", phrases=[7])
+
+
+@pytest.mark.parametrize("analyzer", ["standard", "word", "field"])
+def test_a_phrase_of_stopwords_is_found_whatever_else_is_asked(make, analyzer):
+    docs = make(lettered("to be", "be to"), fields={"text": plait.Text(analyzer=analyzer)})
+    assert ids(docs.keyword("hamlet", phrases=["to be"])) == ids(docs.keyword("", phrases=["to be"])) == ["A"]

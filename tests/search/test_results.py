@@ -146,3 +146,35 @@ def test_similar_objects_share_telling_words_or_a_direction(make):
     assert ids(make([{"id": "A"}, {"id": "B"}], np.eye(2)).similar("A")) == ["B"]
     with pytest.raises(plait.NotFound, match="'Z'"):
         docs.similar("Z")
+
+
+@pytest.mark.parametrize(
+    ("analyzer", "text", "query", "expected"),
+    [
+        ("standard", "ฉันชอบดื่มน้ำเย็นมาก", "น้ำ", "น้ำ"),
+        ("standard", "これはｶﾞｲﾄﾞです", "ガイド", "ｶﾞｲﾄﾞ"),
+        ("standard", "learn C++ now", "c++", "C++"),
+        ("word", "an abc中文 word", "abc中文", "abc中文"),
+        ("field", "x" * 900, "x" * 900, "x" * 240),
+    ],
+    ids=["thai", "half-width", "signs", "mixed scripts", "too long"],
+)
+def test_a_mark_covers_just_the_match(make, analyzer, text, query, expected):
+    docs = make(lettered(text), fields={"text": plait.Text(analyzer=analyzer)})
+    assert marked(docs.keyword(query, highlight=True)[0]) == [expected]
+
+
+@pytest.mark.parametrize(("apart", "phrase"), [("sink, valve", "valve under the sink"), ("书馆，图书", "图书馆")])
+def test_a_snippet_shows_the_phrase_itself(make, apart, phrase):
+    docs = make(lettered(f"{apart}. {apart}. {'Nothing is here. ' * 40}See {phrase}."))
+    assert marked(docs.keyword("", phrases=[phrase], highlight=True)[0]) == [phrase]
+
+
+def test_the_terminal_shows_the_item_that_matched(make, db, cli):
+    make([{"tags": [*(f"label{number}" for number in range(200)), "red kettle", "last"]}])
+    assert "red kettle, last" in " ".join(cli("search", "kettle", "--db", str(db.path)).stdout.split())
+
+
+def test_a_long_text_does_not_hide_a_title_from_a_search_by_example(make):
+    docs = make([{"id": "A", "text": "hay " * 2000, "title": "kettle"}, {"id": "B", "title": "kettle"}])
+    assert ids(docs.similar("A")) == ["B"]

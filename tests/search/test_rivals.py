@@ -164,3 +164,38 @@ def test_unspaced_scripts_need_no_setting(make, asked, expected):
     docs = make(lettered("明天去图书馆借书", "駅前の喫茶店で待つ", "내일 도서관에서 만나요", "ฉันชอบกินมะม่วงสุก"))
     (hit,) = docs.keyword(asked, highlight=True, prefix=True, typos=True)
     assert hit.id == expected and f"<mark>{asked}</mark>" in hit.highlights["text"].html
+
+
+@pytest.mark.parametrize("scoring", ["bm25f", "weaviate"])
+def test_a_stopword_that_a_field_keeps_may_be_unfinished(make, scoring):
+    fields = {"text": plait.Text(stopwords=False)}
+    docs = make(lettered("quantum the", "quantum theory", "quantum field"), fields=fields, scoring=scoring)
+    assert ids(docs.keyword("quantum the", prefix=True, operator="and")) == ["A", "B"]
+
+
+def test_a_typo_in_one_analyzer_never_outranks_an_exact_match_in_another(make):
+    objects = [{"id": "A", "text": "Kettlé" + " hay" * 50}, {"id": "B", "tag": "Settlé"}, {"id": "C", "text": "x"}]
+    docs = make(objects, fields={"text": plait.Text(), "tag": plait.Text(analyzer="whitespace")})
+    assert ids(docs.keyword("Kettlé", typos=True)) == ["A", "B"]
+
+
+def test_several_long_synonyms_apply_at_once_and_count_as_the_words_they_replace(make):
+    texts = "new york los angeles", "new york", "nyc hotel", "new hotel", "new york hotel"
+    docs = make(lettered(*texts), synonyms=[["nyc", "new york"], ["la", "los angeles"]])
+    assert ids(docs.keyword("nyc la", operator="and")) == ["A"]
+    assert (
+        set(ids(docs.keyword("nyc hotel", operator=2)))
+        == set(ids(docs.keyword("new york hotel", operator=3)))
+        == set("CE")
+    )
+    assert set(ids(docs.keyword("nyc", operator=1))) == set("ABCE")
+    assert ids(docs.keyword("nyc la " * 10_000, operator="and")) == []  # repeats are not rewritten
+
+
+def test_a_synonyms_signs_and_stopwords_count(make):
+    texts = "cpp guide", "C++ guide", "vitamin C", "vitamin A", "retinol"
+    docs = make(lettered(*texts), synonyms=[["C++", "cpp"], ["vitamin A", "retinol"]])
+    assert set(ids(docs.keyword("cpp"))) == set("AB")
+    assert set(ids(docs.keyword("retinol"))) == set("DE")
+    assert set(ids(docs.keyword("vitamin c"))) == set("BCD")
+    assert "A" in ids(docs.keyword("c++")) and "E" in ids(docs.keyword("vitamin a"))

@@ -10,6 +10,7 @@ from rich.text import Text
 
 import plait
 from plait.cli.display import counted, inert, one_line
+from plait.values import leaves
 
 WIDEST, LINES_PER_FIELD, FIELDS_SHOWN = 120, 3, 8
 MATCH, SOURCE = "bold yellow", "green"
@@ -57,12 +58,16 @@ def _parts(hit: "plait.Hit") -> tuple[Text, str, dict[str, Any]]:
 
 def _value(hit: "plait.Hit", field: str, longest: int) -> Text:
     snippet = (hit.highlights or {}).get(field)
-    if snippet is None or snippet.item is not None:
-        value = hit.data[field]
-        text = Text(one_line(", ".join(map(str, value)) if isinstance(value, list) else value, longest))
-        text.highlight_words([inert(part) for part, marked in snippet.parts() if marked] if snippet else [], MATCH)
+    value = hit.data[field]
+    if snippet is None:
+        return Text(one_line(", ".join(map(str, value)) if isinstance(value, list) else value, longest))
+    text = Text.assemble(*((_flowing(part), MATCH if marked else "") for part, marked in snippet.parts()))
+    if snippet.item is None:
         return text
-    return Text.assemble(*((_flowing(part), MATCH if marked else "") for part, marked in snippet.parts()))
+    # The items on either side share what room is left, so that the one that matched is always seen.
+    items, room = list(leaves(value)), max(1, (longest - len(text)) // 2)
+    before, after = (one_line(", ".join(own), room) for own in (items[: snippet.item], items[snippet.item + 1 :]))
+    return Text(", ").join(part for part in (Text(before), text, Text(after)) if part)
 
 
 def _flowing(text: str) -> str:

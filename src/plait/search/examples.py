@@ -14,7 +14,8 @@ TELLING_TERMS = 25
 
 def like(schema: Schema, data: Object, vectors: Any, using: Names, alpha: float, page: Page) -> Request:
     """For other objects like one. `vectors` is in the form that `add` takes."""
-    text = " ".join(leaf for name in schema.text_fields() for leaf in leaves(data.get(name)))
+    # The shortest first, so that a long text cannot push a title past the cut.
+    text = " ".join(sorted((" ".join(leaves(data.get(name))) for name in schema.text_fields()), key=len))
     named = vectors if isinstance(vectors, dict) else dict.fromkeys(schema.vectors, vectors)
     spaces = named if using is None else map(schema.space, checks.names("using", using))
     targets = [Target(named[space], space) for space in spaces if named[space] is not None]

@@ -1,10 +1,11 @@
 """The part of each field that best shows why an object was found."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import islice
 
 from plait.analysis import analyzer_of
-from plait.analysis.locating import Locator, Match
+from plait.analysis.locating import Locator, Match, locate_phrase
 from plait.errors import InvalidInput
 from plait.schema import Schema, kind_of
 from plait.search.results import Snippet
@@ -12,11 +13,19 @@ from plait.values import Object, leaves
 
 SNIPPET_LENGTH = 240  # characters
 REPEAT_SHARE = 0.05  # of a term's weight, for each time that it occurs again
+PHRASE = ""  # in place of a term
+PHRASES_MARKED = 64  # of a query, and of each in one text
 SENTENCE_END, SPACE = re.compile(r"[.!?]\s+|[。！？\n]\s*"), re.compile(r"\s+")
 
 
 class Highlighter:
-    def __init__(self, schema: Schema, wanted: bool | tuple[str, ...], weights: Mapping[str, dict[str, float]]) -> None:
+    def __init__(
+        self,
+        schema: Schema,
+        wanted: bool | tuple[str, ...],
+        weights: Mapping[str, dict[str, float]],
+        phrases: tuple[str, ...] = (),
+    ) -> None:
         """`weights` has those of the query's terms, for each field that was searched."""
         self._weights, self._fields = weights, schema.text_fields()
         if isinstance(wanted, tuple) and schema.fields:
@@ -27,6 +36,15 @@ class Highlighter:
         self._locators = {
             n: Locator(analyzer_of(f), weights[n].keys()) for n, f in self._fields.items() if n in weights
         }
+        self._phrases = {name: self._phrases_in(name, phrases) for name in self._locators} if phrases else {}
+
+    def _phrases_in(self, name: str, phrases: tuple[str, ...]) -> list[tuple[Sequence[str], Locator]]:
+        analyzer = analyzer_of(self._fields[name])
+        return [
+            (terms, Locator(analyzer, set(terms)))
+            for terms in map(analyzer.sequence, phrases[:PHRASES_MARKED])
+            if terms
+        ]
 
     def snippets(self, data: Object) -> dict[str, Snippet]:
         """For each field with a match. An object with none gets the start of its longest text."""
@@ -39,11 +57,32 @@ class Highlighter:
     def _best(self, name: str, value: object) -> Snippet | None:
         best, chosen = -1.0, None
         for at, text in _items(value):
-            if matches := self._locators[name].locate(text):
-                worth, start, end = _densest(matches, self._weights[name])
+            matches, weights = self._locators[name].locate(text), self._weights[name]
+            if self._phrases and (phrases := self._whole_phrases(name, text)):
+                matches, weights = _joined(phrases, matches), weights | {PHRASE: 2 * sum(weights.values())}
+            if matches:
+                matches = [(start, min(end, start + SNIPPET_LENGTH), term) for start, end, term in matches]
+                worth, start, end = _densest(matches, weights)
                 if worth > best:
                     best, chosen = worth, (text, at, matches, start, end)
         return chosen and _snippet(*chosen)
+
+    def _whole_phrases(self, name: str, text: str) -> list[Match]:
+        analyzer = analyzer_of(self._fields[name])
+        return [
+            (start, end, PHRASE)
+            for terms, locator in self._phrases[name]
+            for start, end in islice(locate_phrase(analyzer, terms, locator.locate(text), text), PHRASES_MARKED)
+        ]
+
+
+def _joined(phrases: list[Match], words: list[Match]) -> list[Match]:
+    """In order, less whatever lies inside another."""
+    kept: list[Match] = []
+    for match in sorted(phrases + words, key=lambda match: (match[0], -match[1])):
+        if not kept or match[1] > kept[-1][1]:
+            kept.append(match)
+    return kept
 
 
 def _items(value: object) -> list[tuple[int | None, str]]:

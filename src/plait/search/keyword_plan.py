@@ -14,8 +14,9 @@ from plait.errors import InvalidInput, shown
 from plait.keyword.structs import NO_SLOT
 from plait.limits import MAX_QUERY_TERMS
 from plait.schema import MAX_WEIGHT, Schema, Text, kind_of
+from plait.search.request import Words
 from plait.search.rivals import Shares
-from plait.search.synonyms import Thesaurus
+from plait.search.synonyms import Thesaurus, rewritten
 
 NO_TERM = "\0\0"  # makes a word one that only its rivals can match
 MOST_REWRITES = 16  # of a query, by synonyms of several words
@@ -107,14 +108,12 @@ class Planner:
         self.scopes.append(scope)
         return len(self.scopes) - 1
 
-    def clauses(
-        self, text: str, operator: str | int, find_rivals: FindRivals | None, has_phrases: bool
-    ) -> list[Clause]:
-        groups = []
+    def clauses(self, words: Words, find_rivals: FindRivals | None) -> list[Clause]:
+        groups, text, operator = [], words.whole, words.operator
         for family in self.families:
             given, scopes = family.analyzer.query(text, family.stop_list), family.word_scopes
-            if has_phrases and not given.words:  # a phrase may be nothing but stopwords
-                given = given._replace(words=given.stopwords, stopwords=[])
+            if words.phrases and (words.text or len(words.phrases) > 1 or not given.words):
+                given = _with_phrases(given, family, words.phrases)
             widens = find_rivals or family.thesaurus or given.other_stems
             readings = _widened(family, given, operator, find_rivals) if widens else [(given, operator, {})]
             for terms, needed, rivals in readings:
@@ -136,22 +135,43 @@ def _widened(
 ) -> list[tuple[QueryTerms, str | int, Mapping[str, Shares]]]:
     """The query with its words' rivals, and then as each synonym of several words would have it."""
     rivals, unfinished = find_rivals(family) if find_rivals else ({}, None)
-    words, rewrites = terms.words, list[tuple[QueryTerms, str | int]]()
-    if (
-        unfinished and unfinished in terms.stopwords and unfinished not in words
-    ):  # "the" may become "theory", or stay as it is
+    words, rewrites = terms.words, list[tuple[list[str], str | int]]()
+    # "the" may become "theory", or stay as it is.
+    if unfinished and unfinished in terms.stopwords and unfinished not in words:
         terms = terms._replace(extras=[*terms.extras, unfinished + NO_TERM])
         rivals[unfinished + NO_TERM] = {t: share for t, share in rivals.pop(unfinished).items() if t != unfinished}
     for stem, other in terms.other_stems.items():
         rivals[stem] = rivals.get(stem, {}) | {other: 1.0}
-    for start, end, others in family.thesaurus.replacements(words) if family.thesaurus else ():
-        if end - start == len(others) == 1:
-            rivals[words[start]] = rivals.get(words[start], {}) | {others[0]: 1.0}
-        elif operator == "or":
-            rewrites.append((QueryTerms(list(others), [], []), "and-cross"))
+    longer = []
+    for found in family.thesaurus.replacements(terms) if family.thesaurus else ():
+        if found.end - found.start == len(found.terms) == 1:
+            rivals[words[found.start]] = rivals.get(words[found.start], {}) | {found.terms[0]: 1.0}
         else:
-            rewrites.append((QueryTerms([*words[:start], *others, *words[end:]], [], []), operator))
-    return [(terms, operator, rivals), *((own, needed, rivals) for own, needed in rewrites[:MOST_REWRITES])]
+            longer.append(found)
+    if operator in ("or", 1):
+        rewrites = [(list(found.terms), "and-cross") for found in longer[:MOST_REWRITES]]
+    elif longer:
+        rewrites = [(own, _needed(operator, words, own)) for own in rewritten(words, longer, MOST_REWRITES)]
+    return [(terms, operator, rivals), *((QueryTerms(own, [], []), needed, rivals) for own, needed in rewrites)]
+
+
+def _needed(operator: str | int, words: list[str], rewrite: list[str]) -> str | int:
+    """A least number counts the query's own words, so "new york" must not count twice for "nyc"."""
+    if isinstance(operator, str):
+        return operator
+    growth = len(set(rewrite)) - (given := len(set(words)))
+    return operator + growth if growth > 0 or operator >= given else min(operator, given + growth)
+
+
+def _with_phrases(given: QueryTerms, family: Family, phrases: tuple[str, ...]) -> QueryTerms:
+    """Whatever holds a phrase must match some word of the query, though the phrase be nothing but stopwords."""
+    held, added = set(given.words), list[str]()
+    for phrase in phrases:
+        terms = family.analyzer.query(phrase, family.stop_list)
+        if held.isdisjoint(own := terms.words or terms.stopwords):
+            added += own
+    held.update(added)
+    return given._replace(words=given.words + added, stopwords=[term for term in given.stopwords if term not in held])
 
 
 def _each(terms: list[str], scopes: list[int]) -> list[Clause]:
@@ -169,6 +189,9 @@ def _group(
 ) -> list[Clause]:
     """Clauses that count only together: each distinct word is a slot, and the operator says how many must match."""
     words, stopwords, extras, _ = terms
+    if rivals and stopword_scopes == scopes:  # an unfinished stopword is then a word, which its completions satisfy
+        rivals = {term.removesuffix(NO_TERM): shares for term, shares in rivals.items()}
+        extras = [term for term in extras if not term.endswith(NO_TERM)]
     optional = _each(extras, scopes) if extras else []
     if stopword_scopes == scopes:
         words = words + stopwords

@@ -17,10 +17,10 @@ from plait.keyword.layout import LADDER, NEARLY_ZERO, length_norm
 from plait.keyword.scratch import scratch
 from plait.native.memory import References
 from plait.native.topk import NOTHING, Ranking
-from plait.search.keyword_plan import Clause, Family, Planner
+from plait.search.keyword_plan import Clause, Family, FindRivals, Planner
 from plait.search.request import Words
 from plait.search.results import Stats, TermPart
-from plait.search.rivals import Rivals, Shares
+from plait.search.rivals import Rivals
 from plait.storage.snapshot import Snapshot
 
 ALGORITHMS = {
@@ -103,8 +103,8 @@ class KeywordSide:
         self._scopes, self._total, self._algorithm = planner.scopes, snapshot.count, ALGORITHMS[words.algorithm]
         self._most_fields, clauses = planner.most_fields, []
         if allowed_count or not words.phrases:  # most phrases are nowhere, and then nothing needs planning
-            find_rivals = partial(self._rivals, snapshot, words) if words.prefix or words.typos else None
-            clauses = planner.clauses(words.whole, words.operator, find_rivals, bool(words.phrases))
+            find_rivals = self._rivals(snapshot, words, planner) if words.prefix or words.typos else None
+            clauses = planner.clauses(words, find_rivals)
         if words.most_terms:
             clauses = self._most_telling(clauses, words.most_terms)
         self._clauses, self._query = clauses, _packed(clauses)
@@ -127,12 +127,14 @@ class KeywordSide:
             kernels.count_terms(scratch(1, self._most_fields, 0).work, self._model, *query, holders)
         return holders.tolist()
 
-    def _rivals(self, snapshot: Snapshot, words: Words, family: Family) -> tuple[dict[str, Shares], str | None]:
-        def count(terms: list[str]) -> list[int]:
+    def _rivals(self, snapshot: Snapshot, words: Words, planner: Planner) -> FindRivals:
+        def count(family: Family, terms: list[str]) -> list[int]:
             each = (self._count_holders(_packed([Clause(term, 1, n) for term in terms])) for n in family.word_scopes)
             return list(map(sum, zip(*each, strict=True)))
 
-        return Rivals(snapshot, words, family.analyzer, count).by_term()
+        rivals = [Rivals(snapshot, words, f.analyzer, f.word_scopes[0], partial(count, f)) for f in planner.families]
+        held = {typed for own in rivals for typed in own.held_words()}
+        return lambda family: rivals[planner.family_of[family.word_scopes[0]]].by_term(held)
 
     def _most_telling(self, clauses: list[Clause], most: int) -> list[Clause]:
         """Of a text that one object holds. A term that no other has can find nothing."""

@@ -3,7 +3,8 @@
 Only live objects decide which are chosen, so that scores depend on nothing else.
 """
 
-from collections.abc import Callable
+import unicodedata
+from collections.abc import Callable, Set
 
 from plait.analysis.analyzer import AS_WRITTEN, Analyzer
 from plait.keyword.spelling import LONGEST_WORD, similar_terms
@@ -21,27 +22,38 @@ BELOW_ANY_MATCH = 2**-26  # less than one occurrence in the longest possible tex
 SHORT_PREFIX, PREFIXES_REMEMBERED = 2, 256
 
 
+def _plain(typed: str) -> str:
+    letters = unicodedata.normalize("NFKD", typed[: LONGEST_WORD + 1]).casefold()
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
 class Rivals:
     """For the fields of one analyzer."""
 
-    def __init__(self, snapshot: Snapshot, words: Words, analyzer: Analyzer, count: CountHolders) -> None:
+    def __init__(self, snapshot: Snapshot, words: Words, analyzer: Analyzer, scope: int, count: CountHolders) -> None:
+        """`scope` is the first of those in which `count` looks."""
+        self._scope, self._spellings = scope, analyzer.spellings(words.text)
         self._snapshot, self._words, self._analyzer, self._count = snapshot, words, analyzer, count
         held = (live.segment.vocabularies.get(analyzer) for live in snapshot.segments)
         self._vocabularies: list[Vocabulary] = [vocabulary for vocabulary in held if vocabulary]
 
-    def by_term(self) -> tuple[dict[str, Shares], str | None]:
-        """And the term of the word that is still being typed, if one is."""
-        words, found, unfinished = self._words, dict[str, Shares](), None
-        spellings = self._analyzer.spellings(words.text)
+    def held_words(self) -> list[str]:
+        """Those of the words to correct that some object has as they are, in a form that all analyzers share."""
+        chosen = dict(self._spellings[:WORDS_CORRECTED] if self._words.typos else ())
+        counted = zip(chosen, self._count(list(chosen.values())), strict=True)
+        return [_plain(typed) for typed, holders in counted if holders]
+
+    def by_term(self, held: Set[str]) -> tuple[dict[str, Shares], str | None]:
+        """And the term of the word that is still being typed, if one is. `held` is from every searched analyzer."""
+        words, spellings, found, unfinished = self._words, self._spellings, dict[str, Shares](), None
         # A word is unfinished if one more letter would lengthen it.
         if words.prefix and spellings and len(self._analyzer.spellings(words.text + "x")) == len(spellings):
             typed, unfinished = spellings[-1]
             found[unfinished] = self._completions(typed)
         if words.typos:
-            chosen = dict(spellings[:WORDS_CORRECTED])
-            for (typed, term), holders in zip(chosen.items(), self._count(list(chosen.values())), strict=True):
+            for typed, term in dict(spellings[:WORDS_CORRECTED]).items():
                 known = found.get(term, {})
-                found[term] = self._corrections(typed, BELOW_ANY_MATCH if holders or known else 1) | known
+                found[term] = self._corrections(typed, BELOW_ANY_MATCH if known or _plain(typed) in held else 1) | known
         return found, unfinished
 
     def _commonest(self, ranks: dict[str, int], most: int) -> list[str]:
@@ -51,7 +63,7 @@ class Rivals:
 
     def _completions(self, typed: str) -> Shares:
         """The shorter ones count for more, and all for less than the word itself."""
-        known, key = self._snapshot.derived, (Rivals, self._analyzer, self._words.search_in, typed)
+        known, key = self._snapshot.derived, (Rivals, self._words.search_in, self._scope, typed)
         if (shares := known.get(key)) is None:
             terms = {term: 0 for vocabulary in self._vocabularies for term in vocabulary.starting(typed)}
             chosen = self._commonest(terms, MOST_COMPLETIONS)

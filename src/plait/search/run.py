@@ -120,7 +120,9 @@ def _fill(reader: Reader, request: Request, keywords: KeywordSide | None, hits: 
 
         text = request.near.targets[0].text if request.near else ""
         weights = (keywords or KeywordSide(snapshot, Words(text), snapshot.live, snapshot.count)).weights_by_field()
-        highlighter = Highlighter(snapshot.schema, page.highlight, weights)
+        highlighter = Highlighter(
+            snapshot.schema, page.highlight, weights, request.words.phrases if request.words else ()
+        )
         for hit, data in zip(hits, objects, strict=True):
             hit.highlights = highlighter.snippets(data)
     if page.with_vectors:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from plait.ingest.documents import chunk
     from plait.ingest.indexing import index_files
     from plait.intake import Edit
+    from plait.models.names import model
     from plait.schema import Keyword, Text, Vector
     from plait.search.autocut import autocut
     from plait.search.boosts import Boost
@@ -48,6 +49,7 @@ __all__ = [
     "chunk",
     "fuse",
     "index_files",
+    "model",
     "open",
 ]
 
@@ -61,6 +63,7 @@ _MODULES = {
     "ingest.documents": ["chunk"],
     "ingest.indexing": ["index_files"],
     "intake": ["Edit"],
+    "models.names": ["model"],
     "schema": ["Keyword", "Text", "Vector"],
     "search.autocut": ["autocut"],
     "search.boosts": ["Boost"],

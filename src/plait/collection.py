@@ -1,13 +1,13 @@
 """A collection of objects: what users write to and search."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
 import numpy.typing as npt
 from msgspec.structs import replace
 
-from plait import checks, frames, intake
+from plait import checks, frames, intake, reembedding
 from plait.analysis import analyzer_of
 from plait.embedding import Embedder, functions_in, require_models, stored_spaces
 from plait.errors import InvalidInput, NotFound, shown
@@ -23,7 +23,7 @@ from plait.search.tallies import Tally, tally, tally_by
 from plait.storage import writer
 from plait.storage.describe import describe
 from plait.storage.folder import Folder
-from plait.storage.objects import Batch, Checker, as_id, as_vector
+from plait.storage.objects import Batch, Checker, Reembedded, as_id, as_vector
 from plait.storage.reader import Reader, in_chunks
 from plait.storage.stacks import as_given
 from plait.storage.store import Store
@@ -99,7 +99,18 @@ class Collection:
         self._store.pool.require_writable()
         if not isinstance(replace, Filter | None):
             raise InvalidInput(f"replace must be a filter, not {shown(replace)}")
-        objects, checker, ids = frames.as_objects(objects), Checker(self.schema), list[str]()
+        objects = frames.as_objects(objects)
+        while True:
+            try:
+                return self._add(objects, vectors, replace, progress)
+            except Reembedded:
+                if vectors is not None or not isinstance(objects, Sequence):  # an iterator cannot be read twice
+                    raise
+
+    def _add(
+        self, objects: Iterable[Any], vectors: Iterable[Given] | None, replace: Filter | None, progress: bool | None
+    ) -> list[str]:
+        checker, ids = Checker(self.schema), list[str]()
 
         def noted(source: Iterator[Batch]) -> Iterator[Batch]:
             for batch in source:
@@ -284,6 +295,21 @@ class Collection:
         space = schema.vectors[name := schema.space(using)]
         made = self._embedder.embed(schema, name, queries)
         return [None if vector is None else as_vector(vector, space.width, space.distance) for vector in made]
+
+    def reembed(
+        self, embedder: Any = None, *, using: str | None = None, discard: bool = False, progress: bool | None = None
+    ) -> None:
+        """Embed every object again, with another embedder or else its own, in one commit.
+
+        Searches and writes go on meanwhile. Vectors that no embedder could make again go only with `discard`.
+        """
+        from tqdm import tqdm
+
+        self._store.pool.require_writable()
+        checks.flag("discard", discard)
+        hidden = None if progress is None else not checks.flag("progress", progress)
+        with tqdm(total=len(self), desc="embedding", unit=" objects", delay=1, leave=False, disable=hidden) as bar:
+            reembedding.reembed(self._store, self._embedder, embedder, using, discard, bar.update)
 
     def compact(self) -> None:
         """Merge everything now, and give back all the disk space that can be. Results never depend on it."""

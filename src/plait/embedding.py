@@ -41,8 +41,9 @@ def text_to_embed(data: Object, fields: Mapping[str, Field], space: Vector) -> s
 
 
 def embedder_name(embedder: object) -> str | None:
+    """As it is stored. A model other than the default is fetched, for its settings."""
     if isinstance(embedder, str | os.PathLike):
-        return models.resolve(os.fspath(embedder))
+        return models.pinned(os.fspath(embedder))
     if embedder is not None and models.as_function(embedder) is None:
         raise InvalidInput(f"embedder must be a model's name or folder, a function or None, not {shown(embedder)}")
     return None if embedder is None else FUNCTION
@@ -62,7 +63,7 @@ def stored_spaces(given: object, fields: Mapping[str, Field]) -> dict[str, Vecto
 
 def functions_in(given: Mapping[str, Vector]) -> dict[str, object]:
     """The embedders that cannot be stored, by space."""
-    return {name: space.embedder for name, space in given.items() if embedder_name(space.embedder) == FUNCTION}
+    return {name: space.embedder for name, space in given.items() if models.as_function(space.embedder)}
 
 
 def require_models(spaces: Mapping[str, Vector]) -> None:
@@ -93,7 +94,7 @@ class Embedder:
 
     def __init__(self, collection: str) -> None:
         self._collection = collection
-        self._functions: dict[str, models.Embed] = {}
+        self._functions: dict[tuple[str, int], models.Embed] = {}  # by space and its generation
 
     def attach(self, schema: Schema, embedders: Mapping[Any, object]) -> None:
         for given_name, embedder in embedders.items():
@@ -103,15 +104,20 @@ class Embedder:
                     f"collection {self._collection!r} was made with the embedder {stored}; "
                     "vectors from another would not be comparable with its own"
                 )
-            if function := models.as_function(embedder):
-                self._functions[name] = function
+            self.keep(name, schema.vectors[name], models.as_function(embedder))
 
-    def embed(self, schema: Schema, space: str, texts: list[str]) -> list[Any]:
-        """A vector for each text, or None where it is blank or the embedder finds no direction in it."""
+    def keep(self, name: str, space: Vector, function: models.Embed | None) -> None:
+        if function is not None:
+            self._functions[name, space.generation] = function
+
+    def embed(self, schema: Schema, space: str, texts: list[str], as_documents: bool = False) -> list[Any]:
+        """A vector for each query, or None where it is blank or the embedder finds no direction in it."""
         present = [at for at, text in enumerate(texts) if text and not text.isspace()]
         vectors: list[Any] = [None] * len(texts)
         if present:
-            returned = self._function(schema, space)([texts[at] for at in present])
+            function, options = self.function(schema, space), models.options_of(schema.vectors[space].embedder)
+            prefix = (options.document_prefix if as_documents else options.query_prefix) or ""
+            returned = function([prefix + texts[at] for at in present])
             made = list(returned) if checks.is_several(returned) else []
             if len(made) != len(present):
                 raise ModelError(
@@ -122,18 +128,18 @@ class Embedder:
         return vectors
 
     def embed_whole(self, schema: Schema, space: str, texts: list[str]) -> list[Any]:
-        """As `embed`, but a text that is too long for a model is read in pieces. A function gets all of it."""
+        """As `embed`, for documents. One that is too long for a model is read in pieces. A function gets all of it."""
         settings = schema.vectors[space]
         if settings.embedder == FUNCTION or not any(map(str.strip, texts)):
             return self.embed(schema, space, texts)
-        model = models.load(settings.embedder)
-        pieces = [[text[start:end] for start, end in cut(text, model.room, model.count)] for text in texts]
-        made = iter(self.embed(schema, space, [piece for own in pieces for piece in own]))
+        model, room = models.load(settings.embedder), models.room_for_documents(settings.embedder)
+        pieces = [[text[start:end] for start, end in cut(text, room, model.count)] for text in texts]
+        made = iter(self.embed(schema, space, [piece for own in pieces for piece in own], as_documents=True))
         return [_pooled([next(made) for _ in own], list(map(len, own)), settings.pieces) for own in pieces]
 
-    def _function(self, schema: Schema, space: str) -> models.Embed:
-        if space in self._functions:
-            return self._functions[space]
+    def function(self, schema: Schema, space: str) -> models.Embed:
+        if (function := self._functions.get((space, schema.vectors[space].generation))) is not None:
+            return function
         embedder, subject = schema.vectors[space].embedder, f"collection {self._collection!r}"
         subject = f"vector {space!r} of {subject}" if space else subject
         if embedder is None:

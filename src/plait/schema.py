@@ -97,6 +97,7 @@ class Vector(msgspec.Struct, frozen=True):
     labels: dict[str, str] = {}  # embedded before each value of these fields
     width: int | None = None  # the first vector decides
     pieces: bool = True  # a text too long for its model keeps a vector for each piece, beside their mean
+    generation: int = 0  # how often it has been embedded again, by which other handles and writes can tell
 
     def __post_init__(self) -> None:
         if self.embed is not None:
@@ -190,10 +191,10 @@ class Schema(msgspec.Struct, frozen=True):
         spaces = {**self.vectors, **wanted.vectors}
         for name, space in self.vectors.items():
             if (spaces[name].embedder, spaces[name].distance) != (space.embedder, space.distance):
-                raise InvalidInput(f"the embedder and distance of vector {name!r} cannot be changed")
+                raise InvalidInput(f"the embedder and distance of vector {name!r} cannot be changed; see reembed")
             if space.width and spaces[name].width not in (None, space.width):
                 raise InvalidInput(f"vector {name!r} has {space.width} dimensions, which cannot be changed")
-            spaces[name] = replace(spaces[name], width=space.width or spaces[name].width)
+            spaces[name] = replace(spaces[name], width=space.width or spaces[name].width, generation=space.generation)
         return replace(wanted, fields={**self.fields, **wanted.fields}, vectors=spaces)
 
 

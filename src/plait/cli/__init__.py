@@ -48,6 +48,7 @@ class Commands(click.Group):
     commands=[
         demo.demo,
         transfer.index,
+        transfer.embed,
         transfer.export,
         searching.search,
         searching.similar,

@@ -1,5 +1,6 @@
 """`plait info`, `check`, `compact` and `backup`."""
 
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ import click
 
 from plait.cli.display import complain, counted, inert, note, show_json, size
 from plait.cli.options import db_option, open_existing
+
+REVISION = re.compile(r"@[^?]*")
 
 every_collection_option = click.option(
     "-c", "--collection", "name", metavar="NAME", help="One collection.  [default: all]"
@@ -53,7 +56,7 @@ def _describe(facts: dict[str, Any]) -> str:
 
 def _describe_vectors(space: dict[str, Any]) -> str:
     held = f"{space['vectors']:,} of width {space['vector_width']}, {space['distance']}" if space["vectors"] else "none"
-    return f"{held}; embedder {(space['embedder'] or 'none').partition('@')[0]}"
+    return f"{held}; embedder {REVISION.sub('', space['embedder'] or 'none')}"
 
 
 @click.command()

@@ -39,6 +39,10 @@ def page_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--total", is_flag=True, help="Count all that the search could return."),
         click.option("--facet", "facets", multiple=True, metavar="FIELD", help="Count those by this field's values."),
         click.option("--using", metavar="NAME", help="Which of several named vectors to search."),
+        click.option("--rerank", is_flag=True, help="Reorder the first results with a cross-encoder."),
+        click.option("--reranker", metavar="NAME", help="Rerank with this one.  [default: ms-marco-MiniLM-L6-v2]"),
+        click.option("--diversity", type=float, default=0, help="From 0 to 1: prefer results unlike those before."),
+        click.option("--rerank-depth", type=int, default=100, show_default=True, help="How many those reorder."),
         click.option("--explain", is_flag=True, help="Show what each side and each term gave."),
         click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line."),
         click.option("--highlight", is_flag=True, help="With --json, add snippets."),
@@ -90,6 +94,7 @@ def similar(key: str, as_json: bool, db: Path, name: str | None, **options: Any)
 
 
 def _show(find: Callable[..., "plait.Results"], as_json: bool, options: dict[str, Any]) -> None:
+    options["rerank"] = options.pop("reranker", None) or options["rerank"]
     results = find(**options | {"highlight": options["highlight"] or not as_json})
     if not as_json:
         from plait.cli.hits import show_results

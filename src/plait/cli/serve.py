@@ -15,6 +15,14 @@ from plait.errors import missing_extra
 
 PORT, FILE = click.IntRange(0, 65535), click.Path(exists=True, dir_okay=False, path_type=Path)
 
+hosted_option = click.option(
+    "--allow-embedder",
+    "hosted",
+    multiple=True,
+    metavar="NAME",
+    help="A model for text2vec-openai or text2vec-ollama, as openai:MODEL or ollama:MODEL.",
+)
+
 
 @contextmanager
 def _server_extra(command: str) -> Iterator[None]:
@@ -29,7 +37,9 @@ def _server_extra(command: str) -> Iterator[None]:
 @click.option("--port", type=PORT, default=8080, show_default=True, help="For REST and GraphQL; 0 takes a free one.")
 @click.option("--grpc-port", type=PORT, default=50051, show_default=True)
 @click.option("--workers", type=click.IntRange(1, 256), help="Processes.  [default: one a core on Linux, up to 4]")
-@click.option("--embedder", default="default", show_default=True, help="The model behind text2vec-*, or none.")
+@click.option("--embedder", default="default", show_default=True, help="The model of text2vec-transformers, or none.")
+@hosted_option
+@click.option("--allow-rerank", is_flag=True, help="Let searches under /api use the default cross-encoder.")
 @click.option(
     "--allow-host", "allowed_hosts", multiple=True, metavar="NAME", help="A name besides localhost, for a proxy."
 )
@@ -43,7 +53,7 @@ def serve(
 
     API keys come from PLAIT_API_KEY and PLAIT_READ_ONLY_KEY, or from Weaviate's own variables.
     """
-    from plait.server.settings import Environment, Settings, address, is_loopback
+    from plait.server.settings import Embedders, Environment, Settings, address, is_loopback
 
     if (tls_cert is None) != (tls_key is None):
         raise click.UsageError("--tls-cert and --tls-key go together.")
@@ -64,7 +74,7 @@ def serve(
     settings = Settings(
         host=host,
         workers=workers or serving.default_workers(),
-        embedder=None if embedder == "none" else embedder,
+        embedder=Embedders(None if embedder == "none" else embedder, given.pop("hosted")),
         tls=(tls_cert, tls_key) if tls_cert and tls_key else None,
         keys=keys,
         anonymous=anonymous,
@@ -83,6 +93,7 @@ def serve(
 @click.option("--grpc-host", help="[default: the URL's]")
 @click.option("-c", "--collection", "names", multiple=True, metavar="NAME", help="Only these.  [default: all]")
 @click.option("--embed-again", is_flag=True, help="Replace a vectorizer's vectors with the local model's.")
+@hosted_option
 @click.option("--resume", is_flag=True, help="Write into classes that exist already, as after an interruption.")
 @db_option
 def import_weaviate(url: str, grpc_port: int | None, grpc_host: str | None, db: Path, **options: Any) -> None:

@@ -1,4 +1,4 @@
-"""`plait index` and `plait export`."""
+"""`plait index`, `plait embed` and `plait export`."""
 
 import sys
 import time
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=Path)
 @click.option("--no-embed", is_flag=True, help="Make no vectors: keyword search only, and no model to fetch.")
+@click.option("--embedder", metavar="NAME", help="The model for a new collection.  [default: all-MiniLM-L6-v2]")
 @click.option("--language", metavar="NAME", help="The stemmer for a new collection.  [default: english]")
 @click.option("--vector-field", metavar="NAME", help="Take the vectors of JSON or Parquet objects from this field.")
 @click.option("--encoding", metavar="NAME", help="Such as cp1251.  [default: UTF-8, UTF-16 or Windows-1252]")
@@ -56,7 +57,7 @@ def index(paths: tuple[Path, ...], no_embed: bool, db: Path, name: str | None, *
             if summary.repeated_ids:
                 note(f"{counted(summary.repeated_ids, 'object')} had the id of an earlier one, and replaced it")
             if not (no_embed or any(v.embedder or v.width for v in collection.schema.vectors.values())):
-                note(f"{name!r} was made without an embedder, so it has no vectors; use -c for a new collection")
+                note(f"{name!r} was made without an embedder, so it has no vectors; `plait embed default` makes them")
         elif not summary.faults:
             raise plait.NotFound(f"no objects in {', '.join(map(str, paths))}")
     sys.exit(bool(summary.faults))
@@ -76,6 +77,23 @@ def _in_words(summary: "Summary") -> str:
     files = ", ".join(f"{getattr(summary, state):,} {state}" for state in states)
     removed = f" and removed {summary.objects_removed:,}" * bool(summary.objects_removed)
     return f"files: {files}; indexed {counted(summary.objects_written, 'object')}{removed}"
+
+
+@click.command()
+@click.argument("embedder", metavar="[MODEL]", required=False)
+@click.option("--using", metavar="NAME", help="Which of several named vectors.")
+@click.option("--discard", is_flag=True, help="Also replace vectors that were brought, and cannot be made again.")
+@db_option
+@collection_option
+def embed(embedder: str | None, db: Path, name: str | None, **options: Any) -> None:
+    """Embed a collection again, with another model or else its own.
+
+    Searches and writes go on meanwhile. If it fails or is interrupted, the collection stays as it was.
+    """
+    started = time.monotonic()
+    with existing_collection(db, name) as collection:
+        collection.reembed(embedder, **options)
+        note(f"embedded {counted(len(collection), 'object')} in {time.monotonic() - started:.1f} s")
 
 
 @click.command()

@@ -19,8 +19,7 @@ SMALLEST_SIZE = 16
 def chunker_for(model: str | None) -> Chunker:
     if model is None:
         return Chunker(ESTIMATED_ROOM, estimate_tokens)
-    loaded = models.load(model)
-    return Chunker(loaded.room, loaded.count)
+    return Chunker(models.room_for_documents(model), models.load(model).count)
 
 
 def chunk(
@@ -37,7 +36,7 @@ def chunk(
     """
     if measure is not None:
         checks.function("measure", measure)
-    model = None if measure or embedder is None else checks.text("embedder", embedder)
+    model = None if measure or embedder is None else models.pinned(checks.text("embedder", embedder))
     fitting = chunker_for(model)
     size = fitting.size if size is None else checks.whole_number("size", size, SMALLEST_SIZE)
     if model and size > fitting.size:

@@ -53,6 +53,7 @@ def index_files(
     collection: str = "docs",
     *,
     embed: bool = True,
+    embedder: str | None = None,
     language: str | None = None,
     progress: bool | None = None,
     on_message: Callable[[Message], None] | None = None,
@@ -67,8 +68,8 @@ def index_files(
     for name in options.keys() - set(Options.__struct_fields__):
         raise InvalidInput(unknown("option", name, Options.__struct_fields__))
     searched = [find_files(path, db.path) for path in (paths if checks.is_several(paths) else [paths])]
-    embed = checks.flag("embed", embed) and not _makes_no_vectors(db, collection, options)
-    target = Target(db, collection, embed, language)
+    embed = checks.flag("embed", embed) and (embedder is not None or not _makes_no_vectors(db, collection, options))
+    target = Target(db, collection, embed, language, embedder)
     ledger = Ledger(db, collection)
     if target.existing is None:  # the notes of a collection that was dropped
         ledger.settle(dict.fromkeys(ledger.entries))

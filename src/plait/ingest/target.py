@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from plait import models
+from plait import checks, models
 from plait.analysis import analyzer_of
 from plait.collection import Collection
 from plait.database import Database
@@ -17,13 +17,20 @@ HOLDERS = {"text": ("text", "keyword"), "number": ("number", "int")}  # the fiel
 
 
 class Target:
-    def __init__(self, db: Database, name: str, embed: bool, language: str | None) -> None:
+    def __init__(self, db: Database, name: str, embed: bool, language: str | None, embedder: str | None = None) -> None:
         self._db, self._name, self._embed, self._language = db, name, embed, language or "english"
         self.existing = db.find(name)
         analyzer_of(Text(language=self._language))
         if self.existing is not None and language not in (None, own := self.existing.schema.language):
             raise InvalidInput(f"collection {name!r} was made for {own} text; index {language} text into another")
+        self._embedder = None if embedder is None else models.pinned(checks.text("embedder", embedder))
+        if self.existing is not None:
+            self._require_embedder(self.existing.schema, f"collection {name!r}")
         self._is_new = self.existing is None
+
+    def _require_embedder(self, schema: Schema, subject: str) -> None:
+        if self._embedder and self._embedder not in (own := [space.embedder for space in schema.vectors.values()]):
+            raise InvalidInput(f"{subject} has the embedder {own[0] or 'none'}; `plait embed` changes a collection's")
 
     @property
     def embeds(self) -> bool:
@@ -33,9 +40,10 @@ class Target:
     def open(self, exported: Schema | None = None, has_vectors: bool = False) -> Collection:
         """An exported file brings its own settings."""
         if self.existing is None and exported:
+            self._require_embedder(exported, "the export")
             self.existing = self._db.create_from(self._name, exported, exist_ok=True)
         elif self.existing is None:
-            embedder = "default" if self._embed and not has_vectors else None
+            embedder = self._embedder or ("default" if self._embed and not has_vectors else None)
             self.existing = self._db.create(self._name, embedder=embedder, language=self._language, exist_ok=True)
         elif exported:
             own = self.existing.schema
@@ -61,7 +69,7 @@ class Target:
     def chunker(self) -> Chunker:
         names = [space.embedder for space in self.open().schema.vectors.values()] if self.embeds else []
         named = [name for name in names if name not in (None, FUNCTION)]
-        return chunker_for(min(named, key=lambda name: models.load(name).room, default=None))
+        return chunker_for(min(named, key=models.room_for_documents, default=None))
 
     def kind_of(self, name: str) -> str | None:
         field = self.checker.fields.get(name, UNSET)

@@ -1,6 +1,7 @@
 """A search, as checked plain data."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypedDict
 
 import msgspec
@@ -119,6 +120,7 @@ class PageOptions(TypedDict, total=False):
     boost: Boost | Iterable[Boost] | None
     boost_weight: float
     diversity: float
+    rerank: bool | str | os.PathLike[str] | Callable[[str, list[str]], Any] | None
     rerank_depth: int
 
 
@@ -142,6 +144,7 @@ class Page(msgspec.Struct):
     highlight: Names = False
     total: bool = False
     facets: Names = None
+    rerank: Any = None
 
     def __post_init__(self) -> None:
         if not (type(self.limit) is type(self.offset) is int and self.limit >= 0 <= self.offset):
@@ -168,12 +171,12 @@ class Page(msgspec.Struct):
             self.group_size = checks.whole_number("group_size", self.group_size, 1)
         # Most searches leave these alone, and the checks would be a noticeable part of a quick one.
         usual = self.boost is None and self.boost_weight is BOOST_WEIGHT and self.diversity is NO_DIVERSITY
-        if not (usual and self.rerank_depth is RERANK_DEPTH):
+        if not (usual and self.rerank is None and self.rerank_depth is RERANK_DEPTH):
             self._check_reranking()
 
     @property
     def reranks(self) -> bool:
-        return bool(self.boost) or self.diversity != 0
+        return bool(self.boost) or self.diversity != 0 or self.rerank is not None
 
     def _check_extras(self) -> None:
         for name in ("explain", "with_vectors", "total"):
@@ -186,6 +189,10 @@ class Page(msgspec.Struct):
         self.boost = tuple(given) if checks.is_several(given) else (given,)
         if not all(isinstance(boost, Passing | High | Close) for boost in self.boost):
             raise InvalidInput(f"boost takes plait.Boost.where(...), .near(...) or .high(...), not {shown(given)}")
+        if self.rerank is False:
+            self.rerank = None
+        if not (isinstance(self.rerank, bool | str | os.PathLike | None) or callable(self.rerank)):
+            raise InvalidInput(f"rerank takes True, a cross-encoder's name or a function, not {shown(self.rerank)}")
         self.boost_weight = checks.number("boost_weight", self.boost_weight, 0, 1)
         self.diversity = checks.number("diversity", self.diversity, 0, 1)
         self.rerank_depth = min(checks.whole_number("rerank_depth", self.rerank_depth, 1), MAX_RESULTS)

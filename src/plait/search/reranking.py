@@ -1,27 +1,71 @@
-"""Put the first results in a new order: by boosts, then for diversity."""
+"""Put the first results in a new order: by a reranker, by boosts, then for diversity."""
 
 import math
+import os
 from datetime import date
 from typing import Any
 
 import numpy as np
 
-from plait.errors import InvalidInput
+from plait import checks, models
+from plait.embedding import text_to_embed
+from plait.errors import InvalidInput, ModelError, shown
 from plait.filters.binding import kind_at
 from plait.native.topk import DOC_BITS, DOC_MASK
+from plait.schema import Vector
 from plait.search.boosts import Boost, Close, High, Passing, spread
 from plait.search.pages import Found
-from plait.search.request import Page
+from plait.search.request import Page, Request
 from plait.search.results import Hit
 from plait.storage.reader import Reader
 from plait.values import instant, values_at
 
 
-def reranked(reader: Reader, page: Page, found: Found, space: str | None) -> Found:
+class Reranker:
+    """Scores one search's results against its query. Grouping asks for them several times, so they are kept."""
+
+    def __init__(self, reader: Reader, request: Request) -> None:
+        texts = (
+            [request.words.whole] if request.words else [t.text for t in request.near.targets] if request.near else []
+        )
+        if not (request.words or any(texts)):
+            raise InvalidInput("rerank compares the results with the query's text, and this search has none")
+        self._reader, self._given, self._query = reader, request.page.rerank, " ".join(dict.fromkeys(texts)).strip()
+        self._known: dict[int, float] = {}
+
+    def scores(self, addresses: list[int]) -> np.ndarray:
+        if fresh := [address for address in addresses if address not in self._known]:
+            objects, fields = self._reader.objects(self._reader.rows_at(fresh)), self._reader.snapshot.schema.fields
+            returned = self._function()(self._query, [text_to_embed(data, fields, Vector()) for data in objects])
+            self._known.update(zip(fresh, _checked_scores(returned, len(fresh)), strict=True))
+        return np.array([self._known[address] for address in addresses])
+
+    def _function(self) -> models.Rerank:
+        if isinstance(self._given, bool | str | os.PathLike):
+            return models.load_reranker(models.DEFAULT_RERANKER if self._given is True else str(self._given))
+        return self._given  # type: ignore[no-any-return]
+
+
+def _checked_scores(returned: Any, count: int) -> list[float]:
+    given = list(returned) if checks.is_several(returned) else []
+    try:
+        scores = np.array(given, float)
+    except (TypeError, ValueError, OverflowError):
+        scores = np.empty(0)
+    if scores.shape != (count,) or not np.isfinite(scores).all():
+        raise ModelError(f"the reranker must return a finite number for each of {count} texts, not {shown(returned)}")
+    return scores.tolist()  # type: ignore[no-any-return]
+
+
+def reranked(reader: Reader, page: Page, found: Found, space: str | None, reranker: Reranker | None) -> Found:
     """Results past `rerank_depth` keep their order, below the rest."""
     hits, addresses = found
     top, where = hits[: page.rerank_depth], addresses[: page.rerank_depth]
     scores, order = np.array([hit.score for hit in top]), list(range(len(top)))
+    if reranker:
+        scores = reranker.scores(where)
+        order.sort(key=lambda at: (-scores[at], at if page.sort else top[at].id))
+        _rescore(hits, scores.tolist())
     if page.boost and page.boost_weight:
         total = sum(abs(boost.weight) for boost in page.boost) or 1
         lift = sum(boost.weight / total * _rate(reader, boost, where) for boost in page.boost)

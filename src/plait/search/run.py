@@ -14,7 +14,7 @@ from plait.search.matches import matching, only
 from plait.search.pages import Found, hybrid_page, keyword_page, vector_page
 from plait.search.phrases import with_phrases
 from plait.search.request import Page, Request, Words
-from plait.search.reranking import reranked
+from plait.search.reranking import Reranker, reranked
 from plait.search.results import Explanation, Hit, Results, SidePart, Stats
 from plait.search.several_vectors import vector_side
 from plait.search.tallies import tally_by
@@ -57,8 +57,12 @@ class Search:
         if not page.reranks:
             return ordered(replace(page, offset=0, limit=count))
         found = ordered(replace(page, offset=0, limit=max(count, page.rerank_depth)))
-        hits, addresses = reranked(self._reader, page, found, near.targets[0].space if near else None)
+        hits, addresses = reranked(self._reader, page, found, near.targets[0].space if near else None, self._reranker)
         return hits[:count], addresses[:count]
+
+    @cached_property
+    def _reranker(self) -> Reranker | None:
+        return None if self._request.page.rerank is None else Reranker(self._reader, self._request)
 
     def _ranked(self, page: Page) -> Found:
         keywords, vectors, snapshot = self.keywords, self._vectors, self._reader.snapshot

@@ -25,6 +25,7 @@ async def _only_known_parameters(request: Request) -> None:
 
 router = APIRouter(prefix="/api/collections", dependencies=[Depends(_only_known_parameters)])
 
+MAX_RERANK_DEPTH = 1000  # a cross-encoder runs once for each result
 TYPES = {kind_of(field): declaration for declaration, field in DECLARED.items()}
 Vector = list[float] | dict[str, list[float] | None]
 Where = Annotated[
@@ -99,6 +100,8 @@ class Search(Body):
     group_by: str | None = None
     group_size: int = 1
     diversity: float = 0
+    rerank: bool = Field(False, description="With the default cross-encoder, on a server started with --allow-rerank.")
+    rerank_depth: int = Field(100, le=MAX_RERANK_DEPTH)
     explain: bool = False
     with_vectors: bool = False
     highlight: bool | list[str] = False
@@ -154,7 +157,7 @@ def list_collections(db: Db) -> list[str]:
 @router.post("", response_model=dict[str, Any])
 def create_collection(body: NewCollection, db: Db, request: Request) -> Response:
     fields = {name: field.declaration() for name, field in body.fields.items()}
-    embedder = body.embedder and request.app.state.catalog.settings.embedder
+    embedder = body.embedder and request.app.state.catalog.settings.embedder.local
     if body.embedder and not embedder and "embedder" in body.model_fields_set:
         raise InvalidInput("this server was started with --embedder none")
     settings = body.model_dump(include={"embed", "distance", "scoring", "k1", "b", "language", "synonyms"})
@@ -162,7 +165,9 @@ def create_collection(body: NewCollection, db: Db, request: Request) -> Response
 
 
 @router.post("/{name:path}/search", response_model=Found)
-def search(name: str, body: Search, db: Db) -> Response:
+def search(name: str, body: Search, db: Db, request: Request) -> Response:
+    if body.rerank and not request.app.state.catalog.settings.allow_rerank:
+        raise InvalidInput("rerank needs a server that was started with --allow-rerank")
     options = {option: getattr(body, option) for option in body.model_fields_set - {"query", "mode"}}
     for option in options.keys() & NOT_FOR.get(body.mode, ()):
         raise InvalidInput(f"{option} does not apply to a {body.mode} search")

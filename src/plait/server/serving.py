@@ -86,8 +86,10 @@ def _prepare(settings: Settings) -> None:
             ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(*settings.tls, password="")
         except OSError as error:
             raise InvalidInput(f"cannot use the TLS certificate and key, which must be PEM: {error}") from None
-    if settings.embedder and models.resolve(settings.embedder) != models.DEFAULT_MODEL:
-        models.load(settings.embedder)
+    if (local := settings.embedder.local) and models.resolve(local) != models.DEFAULT_MODEL:
+        models.load(models.pinned(local))
+    if settings.allow_rerank:
+        models.load_reranker(models.DEFAULT_RERANKER)
     plait.open(settings.db).close()
     _allow_many_files()
     compile_all()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from plait.errors import InvalidInput, shown, unsupported
 from plait.limits import MAX_RESULTS
+from plait.models.names import HOSTED, parse
 
 
 class Role(IntEnum):
@@ -17,13 +18,27 @@ class Role(IntEnum):
 
 
 @dataclass(frozen=True)
+class Embedders:
+    """What the text2vec modules stand for."""
+
+    local: str | None = "default"
+    hosted: tuple[str, ...] = ()  # such as "openai:text-embedding-3-small"
+
+    def __post_init__(self) -> None:
+        for name in self.hosted:
+            if parse(name).provider not in HOSTED:
+                raise InvalidInput(f"--allow-embedder takes openai:MODEL or ollama:MODEL, not {shown(name)}")
+
+
+@dataclass(frozen=True)
 class Settings:
     db: Path
     host: str = "127.0.0.1"
     port: int = 8080
     grpc_port: int = 50051
     workers: int = 1
-    embedder: str | None = "default"  # what the text2vec modules stand for
+    embedder: Embedders = field(default_factory=Embedders)
+    allow_rerank: bool = False
     allowed_hosts: tuple[str, ...] = ()
     tls: tuple[Path, Path] | None = None  # certificate and key
     keys: dict[str, Role] = field(default_factory=dict, repr=False)

@@ -12,7 +12,7 @@ import numpy as np
 import xxhash
 
 from plait import checks
-from plait.errors import InvalidInput, shown
+from plait.errors import Busy, InvalidInput, shown
 from plait.limits import MAX_FIELDS, MAX_ID_BYTES, MAX_NESTING, MAX_OBJECT_BYTES, MAX_VECTOR_WIDTH
 from plait.schema import BOOL, DATETIME, NUMBER, OBJECT, UNSET, Field, Keyword, Schema, Text, kind_of
 from plait.storage.stacks import PiecedVector, Stack, rows_of, stacked
@@ -55,6 +55,10 @@ def to_json(notes: object) -> bytes:
 def intact(stored: Any, expected: int, number: int) -> bool:
     """Checksums are seeded with the number of the row, so that a value cannot pass for another's."""
     return type(stored) is bytes and checksum(stored, number) == expected
+
+
+class Reembedded(Busy):
+    """A write's vectors are those of a model that the collection no longer has."""
 
 
 class Batch(NamedTuple):
@@ -119,8 +123,16 @@ class Checker:
         self._string_fields = {"id", *(n for n, field in self.fields.items() if isinstance(field, Text | Keyword))}
         self.count = 0
 
+    def is_outdated(self, schema: Schema) -> bool:
+        """Whether the collection has been embedded again since the checks began."""
+        return schema is not self.schema and any(
+            schema.vectors[name].generation != space.generation for name, space in self.schema.vectors.items()
+        )
+
     def inferred_into(self, schema: Schema) -> Schema:
         """`schema` with what has been inferred here. It may have changed since the checks began."""
+        if self.is_outdated(schema):
+            raise Reembedded("the collection was embedded again during this write, which stored nothing; try it again")
         inferred = {name: field for name, field in self.fields.items() if self.schema.fields.get(name) is not field}
         widths = {name: width for name, width in self.widths.items() if schema.vectors[name].width != width}
         return schema.including(inferred, widths) if inferred or widths else schema

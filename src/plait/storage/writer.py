@@ -140,7 +140,9 @@ def edit(store: Store, ids: list[str], prepare: Callable[[], Edits]) -> list[str
     edits = prepare()
     if edits.batch.objects:
         with committing(store) as commit:
-            if store.tables.rows_of(commit.connection, ids) != edits.rows:
+            if store.tables.rows_of(commit.connection, ids) != edits.rows or edits.checker.is_outdated(
+                commit.state.schema
+            ):
                 edits = prepare()
             commit.adopt(edits.checker.inferred_into(commit.state.schema))
             commit.delete([edits.rows[data["id"]] for data in edits.batch.objects if data["id"] in edits.rows])

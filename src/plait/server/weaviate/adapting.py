@@ -1,15 +1,18 @@
 """A class from a running Weaviate, changed until plait can honour it."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
+from contextlib import suppress
 from copy import deepcopy
 
 import numpy as np
 
 from plait import models
 from plait.embedding import text_to_embed
+from plait.errors import InvalidInput
 from plait.schema import Schema
-from plait.server.weaviate.definitions import LOCAL_VECTORIZERS
+from plait.server.settings import Embedders
 from plait.server.weaviate.tuning import Json
+from plait.server.weaviate.vectorizers import LOCAL_VECTORIZERS, MODEL_OPTIONS, PROVIDERS, embedder_for
 
 TEXT_OPTIONS = ("vectorizeClassName", "properties")  # they choose the text; the others choose a model
 # Weaviate words an object's text a little differently, and the local model is quantized.
@@ -23,19 +26,37 @@ def vectorizers_of(definition: Json) -> dict[str, str]:
     return modules if named and not definition.get("vectorizer") else {"": definition["vectorizer"], **modules}
 
 
-def adapted(definition: Json, embedded: Iterable[str]) -> Json:
-    """With the local model for the vectors in `embedded`, no vectorizer for the others, and one replica."""
+def _chosen(options: Json | None, names: Iterable[str]) -> Json:
+    return {name: options[name] for name in names if options and options.get(name) is not None}
+
+
+def allowed_hosted(definition: Json, embedders: Embedders) -> set[str]:
+    """The vectors whose model at OpenAI or Ollama is one of those allowed. Their URLs are never taken over."""
+    allowed = set()
+    for name, module in vectorizers_of(definition).items():
+        if module in PROVIDERS:
+            holder = definition["vectorConfig"][name]["vectorizer"] if name else definition.get("moduleConfig") or {}
+            with suppress(InvalidInput):
+                embedder_for(module, _chosen(holder.get(module), MODEL_OPTIONS), embedders)
+                allowed.add(name)
+    return allowed
+
+
+def adapted(definition: Json, embedded: Iterable[str], hosted: Container[str] = ()) -> Json:
+    """With one replica, and a vectorizer only for the vectors in `embedded`: local, unless they are in `hosted`."""
     made, local = deepcopy(definition), set(embedded)
     made["properties"], made["moduleConfig"] = made.get("properties") or [], made.get("moduleConfig") or {}
     made["replicationConfig"] = {**(made.get("replicationConfig") or {}), "factor": 1}
     for name, old in vectorizers_of(definition).items():
-        new = "none" if name not in local else old if old in LOCAL_VECTORIZERS else LOCAL_VECTORIZERS[0]
+        new = (
+            "none" if name not in local else old if old in LOCAL_VECTORIZERS or name in hosted else LOCAL_VECTORIZERS[0]
+        )
         holder = made["vectorConfig"][name].setdefault("vectorizer", {}) if name else made["moduleConfig"]
         options = holder.pop(old, None) or {}
         if not name:
             made["vectorizer"] = new
         if name in local:
-            holder[new] = {option: options[option] for option in TEXT_OPTIONS if options.get(option) is not None}
+            holder[new] = _chosen(options, TEXT_OPTIONS + MODEL_OPTIONS * (name in hosted))
             for settings in (each.get("moduleConfig") or {} for each in made["properties"]):
                 settings.setdefault(new, settings.get(old, {}))
     return made
@@ -67,7 +88,8 @@ def model_agrees(schema: Schema, name: str, sample: list[Json]) -> bool:
     ]
     if not pairs:
         return True
-    ours = np.asarray(models.load(space.embedder).embed([text for text, _ in pairs]), float)
+    prefix = models.options_of(space.embedder).document_prefix or ""
+    ours = np.asarray(models.load(space.embedder).embed([prefix + text for text, _ in pairs]), float)
     if any(np.shape(vector) != ours.shape[1:] for _, vector in pairs):
         return False
     theirs = np.array([vector for _, vector in pairs], float)

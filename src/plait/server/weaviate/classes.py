@@ -7,14 +7,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from plait import models
 from plait.analysis.stopwords import WEAVIATE_ENGLISH
 from plait.collection import Collection
 from plait.errors import InvalidInput, shown, unsupported
 from plait.schema import BOOL, DATETIME, INT, NUMBER, OBJECT, Field, Keyword, Schema, Text, Vector, kind_of
+from plait.server.settings import Embedders
 from plait.server.weaviate.definitions import (
     CREATED,
-    LOCAL_VECTORIZERS,
     RESERVED,
     UPDATED,
     Definition,
@@ -26,6 +25,7 @@ from plait.server.weaviate.definitions import (
     property_name,
     read_definition,
 )
+from plait.server.weaviate.vectorizers import LOCAL_VECTORIZERS, embedder_for
 
 NOTE = "weaviate"  # where a collection's schema keeps its class's definition
 OWN_ID = "plait_id"  # the property that shows the id of an object in a collection that the library made
@@ -152,8 +152,8 @@ def text_field(tokenization: str, analyzer: TextAnalyzer | None, index: Inverted
     )
 
 
-def schema_for(definition: Definition, embedder: str | None, old: Schema | None = None) -> Schema:
-    """`embedder` is what a text2vec module stands for, except in the spaces that `old` already has."""
+def schema_for(definition: Definition, embedders: Embedders, old: Schema | None = None) -> Schema:
+    """`embedders` are what the text2vec modules stand for, except in the spaces that `old` already has."""
     index, fields = definition.inverted_index_config, dict[str, Field]({CREATED: INT, UPDATED: INT})
     for each in definition.properties:
         own = each.tokenization and text_field(
@@ -161,19 +161,18 @@ def schema_for(definition: Definition, embedder: str | None, old: Schema | None 
         )
         fields[each.name] = own or FIELDS[each.kind]
     known = {name: space.embedder for name, space in old.vectors.items()} if old else {}
-    spaces = {n: _space(definition, given, known.get(n) or embedder) for n, given in definition.spaces().items()}
+    spaces = {n: _space(definition, given, known.get(n), embedders) for n, given in definition.spaces().items()}
     notes = {**(old.notes if old else {}), NOTE: definition.as_json()}
     made = Schema(fields, spaces, "weaviate", index.bm25.k1, index.bm25.b, notes)
     return replace(old, fields=fields, vectors=spaces, k1=made.k1, b=made.b, notes=notes) if old else made
 
 
-def _space(definition: Definition, given: VectorDefinition, embedder: str | None) -> Vector:
+def _space(definition: Definition, given: VectorDefinition, known: str | None, embedders: Embedders) -> Vector:
     """As in Weaviate, the text is the class's name and then the properties in the order of their names."""
     ((module, options),), distance = given.vectorizer.items(), given.vector_index_config["distance"]
     if module == "none":
-        return Vector(None, distance=distance)
-    if embedder is None:
-        raise unsupported(f"{module} on a server that was started with --embedder none")
+        return Vector(known, distance=distance)  # `reembed` may have given it an embedder
+    embedder = known or embedder_for(module, options, embedders)
     sources = [property_name(name) for name in options.get("properties", ())]
     for each in definition.properties:
         if each.name in sources and each.kind != "text":
@@ -182,7 +181,7 @@ def _space(definition: Definition, given: VectorDefinition, embedder: str | None
     names = sorted(name for name, own in settings.items() if (name in sources if sources else not own["skip"]))
     labels = {name: _in_words(name) for name in names if settings[name]["vectorizePropertyName"]}
     heading = _in_words(definition.name) if options["vectorizeClassName"] else ""
-    return Vector(models.resolve(embedder), tuple(names), distance, heading, labels, pieces=False)
+    return Vector(embedder, tuple(names), distance, heading, labels, pieces=False)
 
 
 def _in_words(name: str) -> str:

@@ -14,6 +14,7 @@ from plait.analysis import ANALYZERS
 from plait.errors import InvalidInput, shown, unknown, unsupported
 from plait.limits import MAX_NESTING
 from plait.server.weaviate.tuning import REPLICATION, SHARDING, Json, index_config, with_defaults
+from plait.server.weaviate.vectorizers import check_options
 
 T = TypeVar("T")
 
@@ -22,8 +23,6 @@ CLASS_NAME, PROPERTY_NAME = re.compile(r"[A-Z][_0-9A-Za-z]{0,254}"), re.compile(
 RESERVED = ("id", "_id", "_additional", CREATED, UPDATED)
 LISTABLE = ("text", "int", "number", "boolean", "date", "uuid", "object")
 DATA_TYPES = (*LISTABLE, *(f"{kind}[]" for kind in LISTABLE), "geoCoordinates", "phoneNumber", "blob")
-LOCAL_VECTORIZERS = ("text2vec-transformers", "text2vec-contextionary")
-VECTORIZER_OPTIONS = ("vectorizeClassName", "vectorizePropertyName", "skip", "properties", "poolingStrategy")
 PROPERTY_OPTIONS = {"skip": False, "vectorizePropertyName": False}
 
 
@@ -213,11 +212,7 @@ def _complete_vectors(made: Definition, default_vectorizer: str) -> None:
 def _vectorizer_options(module: str, options: Json) -> Json:
     if module == "none":
         return options
-    if module not in LOCAL_VECTORIZERS:
-        raise unsupported(f"the vectorizer {shown(module)}; use {LOCAL_VECTORIZERS[0]}, or none and bring vectors")
-    for name, value in options.items():
-        if name not in VECTORIZER_OPTIONS or (name == "poolingStrategy" and value != "masked_mean"):
-            raise unsupported(f"{shown(name)} = {shown(value)} in {module}: the server's operator chooses the model")
+    check_options(module, options)
     parsed(options.get("properties", []), list[str], "a vectorizer's list of properties")
     return with_defaults(options, {"vectorizeClassName": True})
 

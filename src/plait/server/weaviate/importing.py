@@ -12,12 +12,13 @@ from weaviate.exceptions import WeaviateBaseError
 
 from plait.database import Database
 from plait.errors import InvalidInput, shown, unknown
-from plait.server.settings import Settings
+from plait.server.settings import Embedders, Settings
 from plait.server.weaviate import adapting, tenants, writes
 from plait.server.weaviate.catalog import Catalog
 from plait.server.weaviate.classes import Class, schema_for
-from plait.server.weaviate.definitions import LOCAL_VECTORIZERS, class_name, read_definition
+from plait.server.weaviate.definitions import class_name, read_definition
 from plait.server.weaviate.tuning import Json
+from plait.server.weaviate.vectorizers import LOCAL_VECTORIZERS, PROVIDERS
 
 Client = Any
 
@@ -117,8 +118,10 @@ class Importer:
         names: Sequence[str] = (),
         embed_again: bool = False,
         resume: bool = False,
+        hosted: tuple[str, ...] = (),
     ) -> None:
-        self._source, self._catalog = Source(client), Catalog(database, Settings(database.path, auto_schema=False))
+        settings = Settings(database.path, embedder=Embedders(hosted=hosted), auto_schema=False)
+        self._source, self._catalog = Source(client), Catalog(database, settings)
         self._note, self._names, self._embed_again, self._resume = note, names, embed_again, resume
         self._failures = 0
 
@@ -162,28 +165,32 @@ class Importer:
 
     def _create(self, name: str, definition: Json) -> Plan:
         shards, modules = self._source.shards(definition), adapting.vectorizers_of(definition)
+        hosted = set() if self._embed_again else adapting.allowed_hosted(definition, self._catalog.settings.embedder)
         if existing := self._catalog.find(name):
             existing.require_own()
             embedded = {space for space in modules if existing.schema.vectors[existing.space(space)].embedder}
         else:
             prefixes = "text2vec-" if self._embed_again else LOCAL_VECTORIZERS
-            embedded = {space for space, module in modules.items() if module.startswith(prefixes)}
-        replaced = embedded if self._embed_again else self._disagreeing(definition, embedded, shards)
+            embedded = {space for space, module in modules.items() if module.startswith(prefixes)} | hosted
+        replaced = embedded if self._embed_again else self._disagreeing(definition, embedded, hosted, shards)
         if not (existing or self._embed_again):
             embedded, replaced = embedded - replaced, set()
         for space, module in modules.items():
             self._explain(f"{name}'s vector {space!r}" if space else name, module, space in embedded, space in replaced)
         if (definition.get("replicationConfig") or {}).get("factor", 1) > 1:
             self._note(f"{name}: plait keeps one copy, so the replication factor is now 1")
-        made = adapting.adapted(definition, embedded)
+        made = adapting.adapted(definition, embedded, hosted)
         if not existing:
             self._catalog.create(adapting.without_references(made))
         return Plan(made, shards, replaced)
 
-    def _disagreeing(self, definition: Json, spaces: set[str], shards: dict[str | None, bool]) -> set[str]:
+    def _disagreeing(
+        self, definition: Json, spaces: set[str], hosted: set[str], shards: dict[str | None, bool]
+    ) -> set[str]:
         if not spaces:
             return set()
-        schema = schema_for(read_definition(adapting.adapted(definition, spaces), "none"), "default")
+        made = read_definition(adapting.adapted(definition, spaces, hosted), "none")
+        schema = schema_for(made, self._catalog.settings.embedder)
         firsts = (next(self._source.pages(definition["class"], shard), []) for shard in shards if shards[shard])
         sample = list(islice((found for page in firsts for found in page), SAMPLE))
         return {space for space in spaces if not adapting.model_agrees(schema, space, sample)}
@@ -193,6 +200,7 @@ class Importer:
             self._note(f"{subject}: the local model makes new vectors in place of {module}'s")
         elif module != "none" and not embedded:
             reason = "is not the local model" if module in LOCAL_VECTORIZERS else "is not in plait"
+            reason = "matches no model of --allow-embedder" if module in PROVIDERS else reason
             advice = ", or import afresh with --embed-again" if module.startswith("text2vec-") else ""
             self._note(
                 f"{subject}: its {module} {reason}, so the vectors are kept and the vectorizer is none; "

@@ -6,11 +6,11 @@ import plait
 from plait.errors import NotFound, unsupported
 from plait.limits import MAX_BODY_BYTES
 from plait.server.weaviate.catalog import VERSION
-from plait.server.weaviate.definitions import LOCAL_VECTORIZERS
 from plait.server.weaviate.graphql.execution import Posted, execute
 from plait.server.weaviate.rest.routing import Call, Routes
 from plait.server.weaviate.tenants import shards_of
 from plait.server.weaviate.tuning import Json
+from plait.server.weaviate.vectorizers import offered
 
 route = Routes()
 
@@ -46,7 +46,7 @@ def meta(call: Call) -> Json:
     return {
         "hostname": f"http{'s' * bool(settings.tls)}://{settings.host}:{settings.port}",
         "version": VERSION,
-        "modules": {name: {} for name in LOCAL_VECTORIZERS if settings.embedder},
+        "modules": {name: {} for name in offered(settings.embedder)},
         "grpcMaxMessageSize": MAX_BODY_BYTES,
         "plait": plait.__version__,
     }

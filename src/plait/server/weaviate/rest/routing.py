@@ -14,6 +14,7 @@ from plait.errors import InvalidInput, NotFound, shown
 from plait.server.weaviate.catalog import Catalog
 from plait.server.weaviate.classes import Class
 from plait.server.weaviate.definitions import parsed, without_nulls
+from plait.server.weaviate.vectorizers import refuse_other_urls
 
 T = TypeVar("T")
 
@@ -63,6 +64,7 @@ class Routes(list[Route]):
                 return Response(b"" if found is None else encode(found), status, media_type="application/json")
 
             async def endpoint(request: Request) -> Response:
+                refuse_other_urls(request.headers.items())
                 call = Call(request.app.state.catalog, request.path_params, request.query_params, await request.body())
                 return await run_in_threadpool(answer, call)
 

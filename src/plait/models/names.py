@@ -4,6 +4,7 @@ Being one string, it can be stored, exported, compared and typed on a command li
 """
 
 import os
+from functools import lru_cache
 from typing import Annotated, Any, Literal, NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
@@ -56,7 +57,12 @@ def parse(name: str) -> Name:
         model = DEFAULT_MODEL
     elif provider not in HOSTED and (model.startswith((".", "~")) or os.path.isdir(model)):
         model = os.path.realpath(os.path.expanduser(model))
-    return Name(provider, model, _options(provider, dict(parse_qsl(query, keep_blank_values=True))))
+    return Name(provider, model, _options_in(provider, query))
+
+
+@lru_cache(256)  # every search by text looks its model up
+def _options_in(provider: str, query: str) -> Options:
+    return _options(provider, dict(parse_qsl(query, keep_blank_values=True)))
 
 
 def model(name: str | os.PathLike[str], **options: Any) -> str:

@@ -48,9 +48,8 @@ def adapted(definition: Json, embedded: Iterable[str], hosted: Container[str] = 
     made["properties"], made["moduleConfig"] = made.get("properties") or [], made.get("moduleConfig") or {}
     made["replicationConfig"] = {**(made.get("replicationConfig") or {}), "factor": 1}
     for name, old in vectorizers_of(definition).items():
-        new = (
-            "none" if name not in local else old if old in LOCAL_VECTORIZERS or name in hosted else LOCAL_VECTORIZERS[0]
-        )
+        kept = old in LOCAL_VECTORIZERS or name in hosted
+        new = "none" if name not in local else old if kept else LOCAL_VECTORIZERS[0]
         holder = made["vectorConfig"][name].setdefault("vectorizer", {}) if name else made["moduleConfig"]
         options = holder.pop(old, None) or {}
         if not name:

@@ -1,5 +1,6 @@
 """Embed a collection's objects again, with another model or the same."""
 
+import secrets
 from collections.abc import Callable
 
 import numpy as np
@@ -19,17 +20,15 @@ from plait.values import Object
 def reembed(
     store: Store, own: Embedder, given: object, using: str | None, discard: bool, advance: Callable[[int], object]
 ) -> None:
-    """`own` is the collection's embedder, which learns of a new function only once its vectors are stored."""
     schema = store.state().schema
     old = schema.vectors[name := schema.space(using)]
     if given is None and old.embedder is None:
         raise InvalidInput(f"collection {store.tables.name!r} has no embedder, so name one")
     stored = old.embedder if given is None else embedder_name(given)
-    new = replace(old, embedder=stored, width=None, generation=old.generation + 1)
+    new = replace(old, embedder=stored, width=None, generation=secrets.randbits(48))
     require_models({name: new})
     function = own.function(schema, name) if given is None else models.as_function(given)
-    trial = Embedder(store.tables.name)
-    trial.keep(name, new, function)
+    own.keep(name, new, function)  # under the new generation, so other threads take it up exactly at the commit
 
     def remake(schema: Schema, objects: list[Object], vectors: list[Vectors]) -> list[np.ndarray | None]:
         texts = [text_to_embed(data, schema.fields, new) for data in objects]
@@ -39,9 +38,8 @@ def reembed(
                     f"the vector of object {shown(data['id'])} was brought, and could not be made again; "
                     "to replace such vectors pass discard=True, or --discard on the command line"
                 )
-        checker, made = Checker(schema), trial.embed_whole(schema, name, texts)
+        checker, made = Checker(schema), own.embed_whole(schema, name, texts)
         advance(len(objects))
         return [checker.check_vectors(data, {name: vector})[name] for data, vector in zip(objects, made, strict=True)]
 
     rewrite_space(store, name, old, new, remake)
-    own.keep(name, new, function)

@@ -97,7 +97,7 @@ class Vector(msgspec.Struct, frozen=True):
     labels: dict[str, str] = {}  # embedded before each value of these fields
     width: int | None = None  # the first vector decides
     pieces: bool = True  # a text too long for its model keeps a vector for each piece, beside their mean
-    generation: int = 0  # how often it has been embedded again, by which other handles and writes can tell
+    generation: int = 0  # drawn anew when it is embedded again, so that other handles and writes can tell
 
     def __post_init__(self) -> None:
         if self.embed is not None:

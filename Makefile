@@ -24,7 +24,7 @@ bench: .venv/bench
 	$(BIN)/python -m benchmarks $(ARGS)
 
 lock:  # needs uv
-	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate \
+	uv pip compile --quiet --universal --python-version 3.11 --extra all --extra dev --extra bench --no-header --no-annotate \
 		pyproject.toml --output-file requirements.lock
 
 .venv/base: pyproject.toml requirements.lock

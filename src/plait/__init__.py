@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from plait.analysis import analyze
     from plait.collection import Collection
     from plait.database import Database, open
+    from plait.evaluation.measuring import evaluate
+    from plait.evaluation.tuning import tune
     from plait.filters.expression import F, Filter
     from plait.ingest.chunking import Piece
     from plait.ingest.documents import chunk
@@ -47,10 +49,12 @@ __all__ = [
     "analyze",
     "autocut",
     "chunk",
+    "evaluate",
     "fuse",
     "index_files",
     "model",
     "open",
+    "tune",
 ]
 
 # Loaded on first use, so that `import plait` does not wait for NumPy and Numba.
@@ -58,6 +62,8 @@ _MODULES = {
     "analysis": ["analyze"],
     "collection": ["Collection"],
     "database": ["Database", "open"],
+    "evaluation.measuring": ["evaluate"],
+    "evaluation.tuning": ["tune"],
     "filters.expression": ["F", "Filter"],
     "ingest.chunking": ["Piece"],
     "ingest.documents": ["chunk"],

@@ -272,7 +272,9 @@ class Collection:
                 request.near = None
             return run(reader, request)
 
-    def similar(self, id: Id, *, alpha: float = 0.5, using: Names = None, **page: Unpack[PageOptions]) -> Results:
+    def similar(
+        self, id: Id, *, alpha: float | None = None, using: Names = None, **page: Unpack[PageOptions]
+    ) -> Results:
         """Other objects like this one: a hybrid search for its most telling words and its vector."""
         if not (found := self.get_many([id], with_vectors=True)):
             raise NotFound(f"collection {self.name!r} has no object {shown(id)}")

@@ -13,18 +13,17 @@ def forest(make):
     return make([{"id": row, "text": text} for row, text in enumerate(texts)], vectors), vectors, rng.normal(size=21)
 
 
-def test_each_of_the_best_is_blended_with_its_ten_nearest_fellows(forest):
+def test_each_of_the_best_is_blended_with_its_five_nearest_fellows(forest):
     docs, vectors, query = forest
-    crossed = scored(docs.search("elm oak", vector=query, fusion="cross", limit=100))
+    crossed = scored(docs.search("elm oak", vector=query, fusion="cross", limit=50))
     units = {key: v / np.linalg.norm(v) for key, _ in crossed if (v := vectors[int(key)]) is not None}
-    found = docs.search("elm oak", vector=query, limit=100, explain=True)
+    found = docs.search("elm oak", vector=query, limit=50, explain=True)
     for hit in found:
         own = dict(crossed)[hit.id]
         fellows = units.keys() - {hit.id} if hit.id in units else ()
         others = [(units[key] @ units[hit.id], score) for key, score in crossed if key in fellows]
-        nearest = [score for _, score in sorted(others, reverse=True)] or [own] * 11
-        # The search for the tenth stops as soon as it has ten or eleven.
-        assert any(hit.score == pytest.approx(0.65 * own + 0.35 * np.mean(nearest[:count])) for count in (10, 11))
+        nearest = [score for _, score in sorted(others, reverse=True)] or [own]
+        assert hit.score == pytest.approx(0.65 * own + 0.35 * np.mean(nearest[:5]))
         sides = [side.contribution for side in (hit.explanation.keyword, hit.explanation.vector) if side]
         assert sum(sides) + hit.explanation.adjustment == pytest.approx(hit.score)
     assert ids(found) != [key for key, _ in crossed]
@@ -49,6 +48,7 @@ def test_an_object_that_the_query_all_but_names_comes_first(make, scoring):
         return docs.search(query, vector=[1, 0], **options)[0].id
 
     assert (first("E-1042"), first("E-1042", fusion="cross"), first("E-1042", alpha=0.6)) == ("A", "B", "B")
+    assert first("E-1042", typos=True, prefix=True) == "A"
     assert first("E-1042 valve") != "A"
 
 

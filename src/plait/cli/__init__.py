@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import click
 
 import plait
-from plait.cli import demo, maintenance, searching, serve, transfer
+from plait.cli import demo, evaluating, maintenance, searching, serve, transfer
 from plait.cli.display import complain
 
 
@@ -53,6 +53,8 @@ class Commands(click.Group):
         searching.search,
         searching.similar,
         searching.compare,
+        evaluating.evaluate,
+        evaluating.tune,
         serve.serve,
         serve.import_weaviate,
         maintenance.info,

@@ -10,7 +10,7 @@ from plait.search.keyword_side import KeywordSide
 from plait.search.request import Request
 from plait.search.several_vectors import AnyVectorSide
 
-BLENDED, NEIGHBOURS_SHARE = 100, 0.35
+FEWEST_CANDIDATES, BLENDED, NEIGHBOURS_SHARE = 100, 50, 0.35
 LEAST_READABLE = 0.05
 LETTER, NOT_LATIN = re.compile(r"[^\W\d_]"), re.compile(r"[^\W\d_\0-\u024f\u1e00-\u1eff]")
 LEAD = 1e-6
@@ -28,7 +28,7 @@ def readable_share(request: Request, schema: Schema) -> float:
 
 def blend_with_neighbours(pool: Candidates, ids: References, vectors: AnyVectorSide) -> None:
     """Objects that are alike tend to answer the same questions. A few candidates are too few to tell."""
-    if pool.count >= BLENDED:
+    if pool.count >= FEWEST_CANDIDATES:
         (scores, addresses), places = pool.best(ids, BLENDED)
         pool.adjustments[places] = NEIGHBOURS_SHARE * (vectors.neighbour_means(addresses, scores) - scores)
 

@@ -12,7 +12,7 @@ from plait.values import Object, leaves
 TELLING_TERMS = 25
 
 
-def like(schema: Schema, data: Object, vectors: Any, using: Names, alpha: float, page: Page) -> Request:
+def like(schema: Schema, data: Object, vectors: Any, using: Names, alpha: float | None, page: Page) -> Request:
     """For other objects like one. `vectors` is in the form that `add` takes."""
     # The shortest first, so that a long text cannot push a title past the cut.
     text = " ".join(sorted((" ".join(leaves(data.get(name))) for name in schema.text_fields()), key=len))
@@ -22,4 +22,6 @@ def like(schema: Schema, data: Object, vectors: Any, using: Names, alpha: float,
     others = F("id") != data["id"]
     page.where = others if page.where is None else others & page.where
     words = Words(text[:MAX_QUERY_TERMS], most_terms=TELLING_TERMS)
-    return Request(page, words, Near(targets) if targets else None, checks.number("alpha", alpha, 0, 1))
+    alpha = schema.alpha if alpha is None else checks.number("alpha", alpha, 0, 1)
+    # A few of an object's words do not name another, as the default fusion would take them to.
+    return Request(page, words, Near(targets) if targets else None, alpha, "cross")

@@ -4,9 +4,9 @@ import numpy as np
 
 from plait.fusion.candidates import Side, candidates
 from plait.native.topk import NOTHING, Ranking, ids_at
-from plait.search.auto_fusion import BLENDED, blend_with_neighbours, lead_with_known_item, readable_share
+from plait.search.auto_fusion import blend_with_neighbours, lead_with_known_item, readable_share
 from plait.search.keyword_side import KeywordSide
-from plait.search.request import Request
+from plait.search.request import FIRST_DEPTH, Request
 from plait.search.results import Explanation, Hit, SidePart
 from plait.search.several_vectors import AnyVectorSide
 from plait.storage.snapshot import Snapshot
@@ -28,7 +28,7 @@ class Tier:
             pool.complete(pool.vector, vectors.scores)
         is_auto = request.fusion == "auto"
         pool.share_out(request.fusion, request.alpha * (readable_share(request, snapshot.schema) if is_auto else 1))
-        if is_auto and depth == BLENDED and len(by_words.scores) and len(by_vector.scores):
+        if is_auto and depth == FIRST_DEPTH and len(by_words.scores) and len(by_vector.scores):
             blend_with_neighbours(pool, snapshot.ids, vectors)
             if request.alpha <= 0.5:
                 lead_with_known_item(pool, snapshot.ids, keywords)

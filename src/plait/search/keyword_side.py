@@ -191,12 +191,15 @@ class KeywordSide:
 
     def singles_out(self, address: np.ndarray) -> bool:
         """Whether a document has every term, when hardly any would by chance."""
-        holders = {c.term: count for c, count in zip(self._clauses, self._holders, strict=True) if count}
-        asked = {clause.term for clause in self._clauses}
-        if len(holders) < len(asked) or self._total * math.prod(n / self._total for n in holders.values()) > FEW:
+        rivalries = [0, *map(_rivalry_of, self._clauses)]
+        counted = zip(self._clauses, self._holders, rivalries, strict=False)
+        own = [(clause, count) for clause, count, before in counted if not 0 < clause.rivalry == before]  # no rivals
+        holders = {clause.term: count for clause, count in own if count}
+        by_chance = self._total * math.prod(count / self._total for count in holders.values())
+        if by_chance > FEW or any(clause.term not in holders for clause, _ in own):
             return False
         slots = {term: slot for slot, term in enumerate(holders)}
-        each = sorted(self._clauses, key=lambda clause: slots[clause.term])
+        each = sorted((clause for clause, _ in own), key=lambda clause: slots[clause.term])
         demanding = _packed([Clause(c.term, 1, c.scope, 0, len(slots), slots[c.term]) for c in each])
         return bool(self._score(address, demanding, array("d", [2**POINT_BITS] * len(each)))[0] > 0)
 

@@ -16,12 +16,11 @@ from plait.native.topk import ids_at
 from plait.search.autocut import autocut
 from plait.search.hybrid import Tier
 from plait.search.keyword_side import KeywordSide
-from plait.search.request import Page
+from plait.search.request import FIRST_DEPTH, Page
 from plait.search.results import Explanation, Hit, SidePart
 from plait.search.several_vectors import AnyVectorSide
 
-DEPTHS = (100, 1000, MAX_RESULTS)
-FIRST_DEPTH = DEPTHS[0]
+DEPTHS = (FIRST_DEPTH, 1000, MAX_RESULTS)
 GAP = 1e-9  # between the last fused score of one tier and the first of the next
 
 Found = tuple[list[Hit], list[int]]  # a page, and its documents' addresses

@@ -16,6 +16,7 @@ from plait.search.boosts import Boost, Close, High, Passing
 ALGORITHMS = ("exhaustive", "wand", "blockmax-wand", "maxscore", "auto")
 OPERATORS = ("or", "and", "and-cross")
 COMBINATIONS = ("minimum", "sum", "average", "relative")
+FIRST_DEPTH = 100  # to which each side is searched for the first pages
 MOST_TYPOS = 2
 BOOST_WEIGHT, NO_DIVERSITY, RERANK_DEPTH = 0.5, 0.0, 100
 

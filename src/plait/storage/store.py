@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,8 +74,8 @@ class Store:
 
     def state(self) -> State:
         """The counts and schema alone, which needs no segment to be opened."""
-        with self.pool.reading() as connection:
-            return self.tables.state(connection)
+        with self.pool.lent() as connection:  # one statement needs no transaction around it
+            return self.tables.state(connection, partial(self.pool.patiently, connection))
 
     def get_many(self, keys: Iterable[str]) -> dict[str, Object]:
         with self.pool.reading() as connection:

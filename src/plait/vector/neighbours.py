@@ -9,7 +9,7 @@ from plait.vector.kernels import vector_at
 from plait.vector.shortlist import cut
 from plait.vector.structs import Model
 
-NEIGHBOURS = 10
+NEIGHBOURS = 5
 TILE = 4  # rows compared at a time, each with the same other
 
 

@@ -16,6 +16,7 @@ from plait.server.settings import Role, Settings
 from plait.server.weaviate.catalog import Catalog
 from plait.server.weaviate.grpc import service
 from plait.server.weaviate.grpc.messages import Message, pb
+from plait.server.weaviate.vectorizers import refuse_other_urls
 
 THREADS = 256  # each open stream holds one
 SERVING = b"\x08\x01"
@@ -56,7 +57,9 @@ class Servicer(pb.weaviate_pb2_grpc.WeaviateServicer):  # type: ignore[misc]
             setattr(self, name, self._unary(name, function, role))
 
     def _admit(self, role: Role, context: Any) -> None:
-        self._access.require(role, dict(context.invocation_metadata()).get("authorization"))
+        headers = context.invocation_metadata()
+        self._access.require(role, dict(headers).get("authorization"))
+        refuse_other_urls(headers)
 
     def _unary(self, name: str, function: Callable[[Catalog, Message], Message], role: Role) -> Any:
         def call(request: Message, context: Any) -> Message:

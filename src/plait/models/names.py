@@ -52,7 +52,7 @@ def parse(name: str) -> Name:
     provider, colon, rest = model.partition(":")
     provider, model = (provider, rest) if colon and provider in (TORCH, *HOSTED) else ("", model)
     if not model or "\0" in model:
-        raise InvalidInput(f"expected a model's name or folder, not {shown(name)}")
+        raise InvalidInput(f"an embedder or reranker must be a model's name or folder, not {shown(name)}")
     if not provider and model in ALIASES:
         model = DEFAULT_MODEL
     elif provider not in HOSTED and (model.startswith((".", "~")) or os.path.isdir(model)):

@@ -135,3 +135,15 @@ def test_neither_key_nor_url_is_stored_and_an_export_cannot_name_one(cli, endpoi
 def test_a_wrong_name_is_refused(db, name, said):
     with pytest.raises(plait.InvalidInput, match=said):
         db.create("docs", embedder=name)
+
+
+def test_an_exported_file_cannot_choose_a_hosted_model_by_itself(cli, endpoint):
+    Path("a.jsonl").write_text('{"text": "elm"}')
+    cli("index", "a.jsonl", "--embedder", "openai:tiny")
+    cli("export", "theirs.jsonl")
+    Path("private.md").write_text("oak")
+    calls = len(endpoint.seen)
+    refused = cli("index", "theirs.jsonl", "private.md", "--db", "mine", "--no-embed", status=1)
+    assert "--embedder openai:tiny" in refused.stderr and len(endpoint.seen) == calls
+    cli("index", "theirs.jsonl", "--db", "allowed", "--embedder", "openai:tiny")
+    assert "embedder openai:tiny" in cli("info", "--db", "allowed").stdout

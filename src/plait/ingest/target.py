@@ -10,6 +10,7 @@ from plait.errors import InvalidInput
 from plait.ingest.chunking import Chunker
 from plait.ingest.documents import chunker_for
 from plait.ingest.reading import Source
+from plait.models.names import HOSTED, parse
 from plait.schema import FUNCTION, UNSET, Keyword, Schema, Text, kind_of
 from plait.storage.objects import Checker
 
@@ -41,6 +42,9 @@ class Target:
         """An exported file brings its own settings."""
         if self.existing is None and exported:
             self._require_embedder(exported, "the export")
+            for name in filter(None, (space.embedder for space in exported.vectors.values())):
+                if parse(name).provider in HOSTED and not self._embedder:  # a file must not decide where texts go
+                    raise InvalidInput(f"its collection sends texts to {name}; pass --embedder {name} to allow that")
             self.existing = self._db.create_from(self._name, exported, exist_ok=True)
         elif self.existing is None:
             embedder = self._embedder or ("default" if self._embed and not has_vectors else None)

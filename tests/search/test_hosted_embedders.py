@@ -118,8 +118,7 @@ def test_neither_key_nor_url_is_stored_and_an_export_cannot_name_one(cli, endpoi
 
     for number, name in enumerate((f"openai:tiny?url=http://{endpoint.host}/x", f"openai:tiny?host={endpoint.host}")):
         Path("theirs.jsonl").write_text(exported.replace('"openai:tiny"', json.dumps(name)))
-        cli("index", "theirs.jsonl", "-c", f"theirs{number}")
-        cli("search", "elm", "-c", f"theirs{number}", status=1)
+        cli("index", "theirs.jsonl", "-c", f"theirs{number}", status=1)
     assert len(endpoint.seen) == 1
 
 

@@ -12,7 +12,7 @@ import plait
 from plait.cli.display import counted, inert, one_line
 from plait.values import leaves
 
-WIDEST, LINES_PER_FIELD, FIELDS_SHOWN = 120, 3, 8
+WIDEST, LINES_PER_FIELD, FIELDS_SHOWN, HEADINGS_SHOWN = 120, 3, 8, 2
 MATCH, SOURCE = "bold yellow", "green"
 
 
@@ -52,6 +52,8 @@ def _parts(hit: "plait.Hit") -> tuple[Text, str, dict[str, Any]]:
     places = [f"{name} {fields.pop(name)}" for name in ("sheet", "page") if name in fields]
     source = ", ".join([str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path), *places])
     names = [_value(hit, name, 200) for name in ("title", "heading") if fields.pop(name, None)]
+    if len(names) == 2:  # the title, and the innermost headings
+        names[1:] = names[1].split(" > ")[-HEADINGS_SHOWN:]
     name = Text(" > ", "bold").join(names or [Text(one_line(path.name, 200))])
     return name, one_line(source, 1000), fields
 

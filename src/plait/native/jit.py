@@ -103,7 +103,7 @@ class _Cache(FunctionCache):
 
 @cache
 def _announce() -> None:
-    logging.getLogger("plait").warning("plait: compiling search kernels for this machine; this happens once")
+    logging.getLogger("plait").warning("plait: compiling search kernels for this machine; each is compiled once")
 
 
 def _compile(function: Callable[..., R]) -> Callable[..., R]:

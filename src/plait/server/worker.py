@@ -1,6 +1,7 @@
 """One serving process: HTTP on its main thread, and gRPC on a pool of others."""
 
 import asyncio
+import gc
 import logging
 import multiprocessing.connection
 import os
@@ -70,6 +71,7 @@ def work(
 
         for number in (signal.SIGINT, signal.SIGTERM):  # uvicorn raises them again once it has stopped
             signal.signal(number, lambda *_: None)
+        gc.freeze()  # what has been loaded stays, so the collector need not walk through it again
         try:
             HttpServer(config, lambda: on_ready(catalog), stop).run([http_socket])
         finally:

@@ -4,6 +4,8 @@ import random
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 from statistics import median
@@ -12,23 +14,32 @@ from benchmarks import machine
 from benchmarks.inputs import VectorSet
 from benchmarks.report import Report, progress
 from benchmarks.suites.server.served import NAME, OBJECTS, Server, requests, serving, uuid_of
+from benchmarks.timing import RULE, Pass, best_passes
 
-CONNECTIONS, WARM_UP, SCALING_SECONDS = 16, 2, 8
+CONNECTIONS, WARM_UP, SCALING_SECONDS = 16, 0.5, 2
 CLIENTS, SOAK_SECONDS, WRITE_SHARE = 64, 60, 0.2
 
 
 def scaling(folder: Path, data: VectorSet, report: Report) -> None:
     progress("timing one core and two")
-    messages, rates = requests(data)["search"], {}
-    for count in (1, 2):
-        with machine.running_on(frozenset(sorted(machine.ALL_CORES)[:count])), serving(folder, count) as server:
-            rates[count] = machine.in_own_process(_searches_a_second, server, messages)
+    messages, passes = requests(data)["search"], dict[int, Pass]()
+    with ExitStack() as stack:
+        for count in (1, 2):
+            with machine.running_on(cores := frozenset(sorted(machine.ALL_CORES)[:count])):
+                server = stack.enter_context(serving(folder, count))
+            passes[count] = partial(_on_cores, cores, server, messages)
+        rates = {count: 1e6 / us for count, us in best_passes(passes).items()}
     report.figures["searches_a_second"] = rates
     report.note(
         f"Hybrid searches a second over {CONNECTIONS} connections, whose client shares the server's cores: "
-        f"{rates[1]:,.0f} with one core and one worker, and {rates[2]:,.0f} with two of each."
+        f"{rates[1]:,.0f} with one core and one worker, and {rates[2]:,.0f} with two of each: {RULE}."
     )
     report.target("Two cores against one", rates[2] / rates[1], "at least", 1.6, "x")
+
+
+def _on_cores(cores: frozenset[int], server: Server, messages: list[bytes]) -> float:
+    with machine.running_on(cores):
+        return 1e6 / machine.in_own_process(_searches_a_second, server, messages)
 
 
 def _searches_a_second(server: Server, messages: list[bytes]) -> float:

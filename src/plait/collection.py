@@ -222,7 +222,7 @@ class Collection:
     ) -> Results:
         """Search by words, with BM25F."""
         request = Request(Page(**page), Words(query, search_in, operator, algorithm, phrases, prefix, typos))
-        with self._store.read() as reader:
+        with self._store.read(request.page.is_only_ids) as reader:
             return run(reader, request)
 
     def nearest(

@@ -201,8 +201,9 @@ def _group(
     if operator != "or":
         slots = len(counted) // len(scopes)
         need = min(operator, slots + 2) if isinstance(operator, int) else slots
+        width, required = len(scopes), need == slots and len(scopes) == 1
         for at, clause in enumerate(counted):
-            clause.slot, clause.required = at // len(scopes), need == slots and len(scopes) == 1
+            clause.slot, clause.required = at // width, required
         if need > 1 or (need == 1 and slots and optional):  # otherwise any match will do
             for clause in counted + optional:
                 clause.need = need

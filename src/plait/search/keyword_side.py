@@ -111,7 +111,7 @@ class KeywordSide:
         self._clauses, self._query = clauses, _packed(clauses)
         self._room = len(clauses), len(clauses) * planner.most_fields
 
-        self._holders = self._count_holders(self._query)
+        self._holders = self._count_holders(self._query) if clauses else []
         if planner.by_field:
             self._holders = self._averaged(self._holders, planner.family_of)
         weights = [
@@ -124,8 +124,8 @@ class KeywordSide:
         self._weights = array("d", [weight / unit for weight in weights])
 
     def _count_holders(self, query: Packed) -> list[int]:
-        if holders := ZERO * query[1]:
-            kernels.count_terms(scratch(1, self._most_fields, 0).work, self._model, *query, holders)
+        holders = ZERO * query[1]
+        kernels.count_terms(scratch(1, self._most_fields, 0).work, self._model, *query, holders)
         return holders.tolist()
 
     def _rivals(self, snapshot: Snapshot, words: Words, planner: Planner) -> FindRivals:

@@ -44,7 +44,8 @@ def keyword_page(page: Page, keywords: KeywordSide, ids: References) -> Found:
     if page.offset or page.autocut:
         shown = slice(page.offset, _end(page, ranked[:FIRST_DEPTH]))
         ranked, addresses = ranked[shown], addresses[shown]
-    scores = ranked.tolist()
+    if not (scores := ranked.tolist()):
+        return [], []
     hits = list(map(Hit, ids_at(ids, addresses), scores, scores))
     if page.explain:
         for rank, hit in enumerate(hits, page.offset + 1):

@@ -179,6 +179,13 @@ class Page(msgspec.Struct):
     def reranks(self) -> bool:
         return bool(self.boost) or self.diversity != 0 or self.rerank is not None
 
+    @property
+    def is_only_ids(self) -> bool:
+        """Nothing in it can need an object."""
+        if self.select != () or self.where is not None or self.group_by is not None:
+            return False
+        return not (self.highlight or self.facets or self.sort or self.reranks)
+
     def _check_extras(self) -> None:
         for name in ("explain", "with_vectors", "total"):
             checks.flag(name, getattr(self, name))

@@ -73,6 +73,7 @@ class Reader:
         return ids_at(self.snapshot.ids, np.array(addresses, np.int64))
 
     def objects(self, rows: list[int]) -> list[Object]:
+        assert self.connection.in_transaction  # or else they could be of another commit
         try:
             found = self._tables.objects_at(self.connection, rows)
         except FAILURES as error:  # here and not on exit, where it could be an embedder's own error

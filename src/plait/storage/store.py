@@ -33,13 +33,17 @@ class Store:
         self._snapshot: Snapshot | None = None
         self._loading = threading.Lock()
 
-    def read(self) -> Reader:
-        """Begin reading the latest commit."""
+    def read(self, indexes_only: bool = False) -> Reader:
+        """Begin reading the latest commit. Its indexes alone need no transaction, if they are open already."""
         pool = self.pool
         try:
             while True:
                 connection = pool.take()
                 try:
+                    if indexes_only and (latest := self._snapshot):
+                        versions = pool.patiently(connection, self.tables.version_query).fetchall()
+                        if versions == [(latest.version,)]:
+                            return Reader(pool, self.tables, connection, latest)
                     connection.execute("BEGIN")
                     if snapshot := self.snapshot(connection):
                         return Reader(pool, self.tables, connection, snapshot)

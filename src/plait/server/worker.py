@@ -1,10 +1,12 @@
 """One serving process: HTTP on its main thread, and gRPC on a pool of others."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import multiprocessing.connection
 import os
+import platform
 import signal
 import socket
 import threading
@@ -23,6 +25,7 @@ from plait.server.weaviate.grpc import listener
 
 GRACE = 20  # seconds that running requests get to finish
 HTTP_THREADS = 128
+M_ARENA_MAX = -8
 
 
 class HttpServer(uvicorn.Server):
@@ -40,6 +43,12 @@ class HttpServer(uvicorn.Server):
         await super().shutdown(sockets)
 
 
+def _share_one_heap() -> None:
+    """glibc would give threads heaps of their own, each as large as its greatest need. Python runs one at a time."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)
+
+
 def work(
     settings: Settings,
     http_socket: socket.socket,
@@ -47,6 +56,7 @@ def work(
     on_stop: Callable[[], None] = lambda: None,
 ) -> None:
     """Serve until SIGINT or SIGTERM, then finish what is running and close the database."""
+    _share_one_heap()
     compile_all()
     with plait.open(settings.db) as db:
         catalog, access = Catalog(db, settings), Access(settings)

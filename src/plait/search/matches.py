@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from plait.native.bits import empty_bitmap, full_bitmap, set_bits, to_bitmap
+from plait.native.bits import full_bitmap, set_bits, to_bitmap
 from plait.native.memory import References
 from plait.native.topk import DOC_BITS, DOC_MASK
 from plait.search.keyword_side import KeywordSide
@@ -31,7 +31,8 @@ def matching(
     bounded, found = vectors.floor > -np.inf and request.near.bounds_words, []
     for number, bitmap in enumerate(_copies(snapshot, allowed).items):
         words = by_words.items[number] if by_words else np.zeros_like(bitmap)
-        bitmap &= words if keywords and request.alpha == 0 else bitmap
+        if keywords and request.alpha == 0:
+            bitmap &= words
         docs = set_bits(bitmap)
         near = _bitmap(snapshot, number, docs[vectors.reaches_floor(number, docs)])
         found.append(near if bounded else near | words)
@@ -45,9 +46,9 @@ def only(snapshot: Snapshot, addresses: Sequence[int]) -> References:
 
 
 def _bitmap(snapshot: Snapshot, number: int, docs: np.ndarray) -> np.ndarray:
-    flags = np.zeros(count := snapshot.segments[number].segment.doc_count, bool)
+    flags = np.zeros(snapshot.segments[number].segment.doc_count, bool)
     flags[docs] = True
-    return to_bitmap(flags) if len(docs) else empty_bitmap(count)
+    return to_bitmap(flags)
 
 
 def _copies(snapshot: Snapshot, allowed: References) -> References:

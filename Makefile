@@ -4,12 +4,12 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 CLIENTS := .venv/clients
 WITH_NODE := PATH="$(CURDIR)/$(CLIENTS)/node/bin:$(CURDIR)/$(BIN):$$PATH"
 
-.PHONY: demo test lint clients bench lock
+.PHONY: demo test lint clients browser bench lock
 
 demo: .venv/base
 	$(BIN)/plait demo
 
-test: lint clients
+test: lint clients browser
 	$(BIN)/pytest -n auto
 
 lint: .venv/dev
@@ -19,6 +19,12 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 
 clients: $(CLIENTS)/v3/installed $(CLIENTS)/js/installed
+
+# Chromium, for the pages' tests: the machine's own, else Debian's if we may install it, else Playwright's.
+browser: .venv/dev
+	@(command -v chromium || command -v chromium-browser || command -v google-chrome) >/dev/null \
+		|| (apt-get update -qq && apt-get install -qq --no-install-recommends chromium) >/dev/null 2>&1 \
+		|| $(BIN)/playwright install chromium
 
 bench: .venv/bench
 	$(BIN)/python -m benchmarks $(ARGS)

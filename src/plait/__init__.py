@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from plait.search.fusion import fuse
     from plait.search.results import Explanation, Hit, Results, Snippet
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Boost",
     "Busy",

@@ -22,3 +22,8 @@ MAX_GRAPHQL_DEPTH = 32
 MAX_GRAPHQL_FIELDS = 10_000  # with fragments written out
 MAX_GRAPHQL_QUERIES = 100
 MAX_LINKED_OBJECTS = 100_000  # that one request may reach through references
+
+# The lab's:
+MAX_LAB_DOCUMENTS = 200  # also the scores in a list to fuse
+MAX_LAB_CHARACTERS = 50_000
+MAX_LAB_TERMS = 12

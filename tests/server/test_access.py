@@ -18,13 +18,14 @@ from server_kit import Server, uid
 from weaviate.proto.v1 import weaviate_pb2_grpc
 
 from plait.errors import InvalidInput
-from plait.server import native
+from plait.server import api
 from plait.server.settings import Environment, Role
 from plait.server.weaviate.rest import node, objects, schema
 
-ROUTES = [*schema.route, *objects.route, *node.route, *native.router.routes]
+ROUTES = [*schema.route, *objects.route, *node.route, *(route for router in api.ROUTERS for route in router.routes)]
 OPEN = {"is_ready", "openid"}
 POSTS_THAT_READ = {"graphql", "graphql_batch", "tokenize", "tokenize_property", "validate_object", "search"}
+POSTS_THAT_READ |= {"run_lab", "pack_block", "fuse_lists", "export_lab"}
 RPCS = [name for name in vars(weaviate_pb2_grpc.WeaviateServicer) if name[0].isupper()]
 RPCS_THAT_READ = {"Search", "Aggregate", "TenantsGet"}
 

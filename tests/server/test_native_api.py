@@ -59,6 +59,8 @@ def test_the_api_describes_itself(server):
         "/{name}": ["delete", "get"],
         "/{name}/search": ["post"],
         "/{name}/objects": ["delete", "get", "patch", "post"],
+        **{path: ["post"] for path in ("/{name}/files", "/{name}/demo")},
+        **{f"/api/lab/{call}": ["post"] for call in ("run", "pack", "fuse", "export")},
     }
     assert described["components"]["schemas"]["Search"]["properties"]["alpha"]["default"] == 0.5
 

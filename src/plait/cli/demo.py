@@ -27,16 +27,14 @@ HITS_SHOWN = 5
 @click.option("-c", "--collection", "name", default=DEMO_COLLECTION, show_default=True, metavar="NAME")
 def demo(query: tuple[str, ...], no_embed: bool, db: Path, name: str) -> None:
     """Index Python's own documentation, and search it three ways, side by side."""
-    from plait.ingest.python_docs import python_docs
+    from plait.ingest.python_docs import fill_demo
+
+    def announce(count: int) -> None:
+        note(f"indexing {counted(count, 'passage')} of Python's help topics and docstrings")
 
     with plait.open(db) as database:
-        collection = database.create(name, exist_ok=True)
-        if len(collection) == 0 or not (no_embed or collection.info()["vectors"]):
-            passages, started = python_docs(), time.monotonic()
-            if len(collection) > collection.count(plait.F("id").any_of(passage["id"] for passage in passages)):
-                raise plait.InvalidInput(f"collection {name!r} holds other objects; choose another name with -c")
-            note(f"indexing {counted(len(passages), 'passage')} of Python's help topics and docstrings")
-            collection.add(passages, [None] * len(passages) if no_embed else None)
+        collection, started = database.create(name, exist_ok=True), time.monotonic()
+        if fill_demo(collection, not no_embed, announce):
             note(f"indexed in {time.monotonic() - started:.1f} s")
         modes: dict[str, Any] = {"keyword": collection.keyword}
         if not no_embed:

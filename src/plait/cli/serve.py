@@ -49,7 +49,7 @@ def _server_extra(command: str) -> Iterator[None]:
 def serve(
     host: str, workers: int | None, embedder: str, tls_cert: Path | None, tls_key: Path | None, **given: Any
 ) -> None:
-    """Serve the database to Weaviate's clients, and as JSON under /api.
+    """Serve the database to Weaviate's clients, as JSON under /api, and to a browser.
 
     API keys come from PLAIT_API_KEY and PLAIT_READ_ONLY_KEY, or from Weaviate's own variables.
     """
@@ -68,6 +68,7 @@ def serve(
             f"plait is serving {ready.db} at http{'s' * bool(ready.tls)}://{address(host, ready.port)} "
             f"and gRPC port {ready.grpc_port}, with {counted(ready.workers, 'worker')}"
         )
+        note("open that address in a browser for the console, and /lab to watch the algorithms")
         if not (ready.tls or is_loopback(host)):
             note("without --tls-cert, keys and data cross the network unencrypted")
 

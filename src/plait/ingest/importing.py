@@ -39,12 +39,12 @@ class _Ids:
     """Ids from content, so that an object keeps its own wherever it moves in its file. Identical ones stay apart."""
 
     def __init__(self, source: Source) -> None:
-        self._path, self._repeats = source.path, Counter[int]()
+        self._source, self._repeats = source, Counter[int]()
 
     def in_file(self, content: object) -> str:
-        digest = xxhash.xxh3_64_intdigest(ascii((str(self._path), content)).encode())
+        digest = xxhash.xxh3_64_intdigest(ascii((self._source.name, content)).encode())
         self._repeats[digest] += 1
-        return f"{self._path.name}#{(digest + self._repeats[digest]) % 2**64:016x}"
+        return f"{self._source.path.name}#{(digest + self._repeats[digest]) % 2**64:016x}"
 
     def anywhere(self, data: Object) -> str:
         digest = xxhash.xxh3_128_intdigest(ascii(sorted(data.items())).encode())
@@ -57,7 +57,7 @@ def _pieces(source: Source, target: Target) -> Iterator[Item]:
     kinds = {FILE: "keyword", "title": "text", "heading": "text", "page": "number", "text": "text"}
     names: dict[str, str] = {}
     for number, piece in enumerate(target.chunker.pieces(blocks, source.path.stem), 1):
-        values = (str(source.path), piece.title, piece.heading, piece.page, piece.text)
+        values = (source.name, piece.title, piece.heading, piece.page, piece.text)
         data: Object = {"id": ids.in_file((piece.heading, piece.text))}
         for (field, kind), value in zip(kinds.items(), values, strict=True):
             if value:
@@ -66,7 +66,7 @@ def _pieces(source: Source, target: Target) -> Iterator[Item]:
 
 
 def _rows(source: Source, target: Target, owners: Mapping[str, str]) -> Iterator[Item]:
-    ids, used, file = _Ids(source), set[str](), str(source.path)
+    ids, used, file = _Ids(source), set[str](), source.name
     for sheet in reader_for(source.path.name)(source):
         origin = {FILE: file} if sheet.name is None else {FILE: file, SHEET: sheet.name}
         table = Table(sheet, source, tuple(origin))

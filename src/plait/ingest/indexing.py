@@ -16,7 +16,7 @@ from plait.ingest.importing import TO_EMBED, Item, read_items
 from plait.ingest.ledger import Entry, Ledger
 from plait.ingest.reading import Options, Source
 from plait.ingest.target import Target
-from plait.ingest.walking import Found, Stamp, find_files, is_within
+from plait.ingest.walking import Found, Stamp, find_files, is_within, stamp_of
 
 PathLike = str | os.PathLike[str]
 FAULTS_NAMED = 10  # for each file
@@ -70,10 +70,7 @@ def index_files(
     searched = [find_files(path, db.path) for path in (paths if checks.is_several(paths) else [paths])]
     embed = checks.flag("embed", embed) and (embedder is not None or not _makes_no_vectors(db, collection, options))
     target = Target(db, collection, embed, language, embedder)
-    ledger = Ledger(db, collection)
-    if target.existing is None:  # the notes of a collection that was dropped
-        ledger.settle(dict.fromkeys(ledger.entries))
-    run = _Run(target, ledger, Options(**options), on_message)
+    run = _Run(target, Ledger(db, collection), Options(**options), on_message)
     try:
         for found in searched:
             run.take_stock(found)
@@ -89,9 +86,22 @@ def index_files(
                 bar.update(0)
 
             for entry in stale:
-                run.read(entry, show)
+                run.read(entry, Path(entry.file), show)
                 bar.update()
             run.batcher.commit()
+    finally:
+        target.drop_if_unused()
+    return run.summed_up()
+
+
+def index_upload(db: Database, saved: Path, collection: str, embedder: str | None) -> Summary:
+    """Index a file that is known by its name alone. `embedder` is for a new collection, and no other is allowed."""
+    is_new = collection not in db
+    target = Target(db, collection, bool(embedder) or not is_new, None, embedder if is_new else None, trusted=False)
+    run = _Run(target, Ledger(db, collection), Options(), None)
+    try:
+        run.read(Entry(saved.name, saved.name, [], [], stamp_of(saved.stat()), target.embeds), saved, lambda _: None)
+        run.batcher.commit()
     finally:
         target.drop_if_unused()
     return run.summed_up()
@@ -106,6 +116,8 @@ class _Run:
     def __init__(
         self, target: Target, ledger: Ledger, options: Options, on_message: Callable[[Message], None] | None
     ) -> None:
+        if target.existing is None:  # the notes of a collection that was dropped
+            ledger.settle(dict.fromkeys(ledger.entries))
         self._target, self._ledger, self._on_message = target, ledger, on_message
         self._options = msgspec.to_builtins(options)
         self._summary, self._said, self._seen = Summary(), set[Message](), set[str]()
@@ -154,9 +166,9 @@ class _Run:
                 stale.append(Entry(file, root, [], [], stamp, embeds, options))
         return stale
 
-    def read(self, entry: Entry, on_progress: Callable[[int], object]) -> None:
+    def read(self, entry: Entry, path: Path, on_progress: Callable[[int], object]) -> None:
         file, faults = entry.file, 0
-        source = Source(Path(file), entry.options, lambda text: self._say(file, text))
+        source = Source(path, entry.options, lambda text: self._say(file, text), file)
         if entry.stamp is None:
             entry.file = ""  # a pipe gives other objects each time, and none of them replaces the last
         old = self._ledger.entries.get(entry.file)

@@ -60,6 +60,11 @@ class Source(NamedTuple):
     path: Path
     options: Options = Options()
     remark: Callable[[str], None] = lambda message: None  # for a choice that the user should know was made
+    known_as: str = ""  # to its objects, if not by its path
+
+    @property
+    def name(self) -> str:
+        return self.known_as or str(self.path)
 
 
 class _Gzip(gzip.GzipFile):

@@ -18,7 +18,11 @@ HOLDERS = {"text": ("text", "keyword"), "number": ("number", "int")}  # the fiel
 
 
 class Target:
-    def __init__(self, db: Database, name: str, embed: bool, language: str | None, embedder: str | None = None) -> None:
+    def __init__(
+        self, db: Database, name: str, embed: bool, language: str | None, embedder: str | None, trusted: bool = True
+    ) -> None:
+        """A file that is not `trusted` cannot bring an embedder of its own."""
+        self._trusted = trusted
         self._db, self._name, self._embed, self._language = db, name, embed, language or "english"
         self.existing = db.find(name)
         analyzer_of(Text(language=self._language))
@@ -43,7 +47,9 @@ class Target:
         if self.existing is None and exported:
             self._require_embedder(exported, "the export")
             for name in filter(None, (space.embedder for space in exported.vectors.values())):
-                if parse(name).provider in HOSTED and not self._embedder:  # a file must not decide where texts go
+                if name not in (self._embedder, FUNCTION) and not self._trusted:
+                    raise InvalidInput(f"its collection has the embedder {name}, which this server does not offer")
+                if parse(name).provider in HOSTED and name != self._embedder:  # a file must not decide where texts go
                     raise InvalidInput(f"its collection sends texts to {name}; pass --embedder {name} to allow that")
             self.existing = self._db.create_from(self._name, exported, exist_ok=True)
         elif self.existing is None:

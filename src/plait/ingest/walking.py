@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import ignore
 
+from plait import checks
 from plait.errors import InvalidInput, NotFound, shown
 from plait.ingest.formats import READERS, format_of
 
 IGNORE_FILE = ".plaitignore"
 OFFICE_LOCK = "~$"
+LONGEST_NAME, NOT_IN_A_NAME = 255, re.compile(r"[/\\:\0]")
 SPHINX_EXTRAS = re.compile(r"[/\\](?:_sources[/\\]|_static[/\\]|(?:genindex[^/\\]*|py-modindex|search)\.html$)")
 
 Stamp = tuple[int, int, int]  # a copy can keep a file's size and its time of change, but not its ctime too
@@ -29,7 +31,7 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
-def _stamp(status: os.stat_result) -> Stamp:
+def stamp_of(status: os.stat_result) -> Stamp:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
@@ -38,9 +40,22 @@ def require_readable(given: object) -> Path:
         raise InvalidInput(f"expected the path of a file or folder, not {shown(given)}")
     if not os.path.exists(path := Path(given).expanduser()):
         raise NotFound(f"{given}: no such file or folder")
-    if path.suffix and not (path.is_dir() or format_of(path.name)):
-        raise InvalidInput(f"{given}: plait reads files named {', '.join(READERS)}")
+    if path.suffix and not path.is_dir():
+        _require_format(str(given))
     return path
+
+
+def _require_format(name: str) -> None:
+    if not format_of(name):
+        raise InvalidInput(f"{name}: plait reads files named {', '.join(READERS)}")
+
+
+def require_file_name(name: str) -> str:
+    """From someone who must not choose where it is saved."""
+    if not (checks.is_unicode(name) and len(name.encode()) <= LONGEST_NAME) or NOT_IN_A_NAME.search(name):
+        raise InvalidInput(f"expected the name of a file, with no folder, not {shown(name)}")
+    _require_format(name)
+    return name
 
 
 def find_files(given: object, database: Path) -> Found:
@@ -52,7 +67,7 @@ def find_files(given: object, database: Path) -> Found:
     real = (
         path.resolve() if format_of(path.resolve().name) == format_of(path.name) else path.parent.resolve() / path.name
     )
-    return Found(str(real), {str(real): _stamp(real.stat())}, {}, [])
+    return Found(str(real), {str(real): stamp_of(real.stat())}, {}, [])
 
 
 def _is_made_by_sphinx(path: str) -> bool:
@@ -89,6 +104,6 @@ def _walk(root: Path, database: str) -> Found:
             if _is_made_by_sphinx(path):
                 found.other_formats.append(path)
             elif format_of(inside):
-                found.files[path] = _stamp(status)
+                found.files[path] = stamp_of(status)
             else:
                 found.other_formats.append(path)

@@ -1,5 +1,6 @@
 """Open a posting list, move through its blocks and decode them."""
 
+from plait.keyword import trace
 from plait.keyword.dictionary import find_list
 from plait.keyword.layout import BLOCK_SIZE, NO_MORE_DOCS, RUNGS, bitmap_pairs, is_dense
 from plait.keyword.packing import packed_size, read_varint, unpack
@@ -131,6 +132,7 @@ def decode(work: Work, cursor: Cursor) -> None:
         store(docs, i, ints(NO_MORE_DOCS))
     cursor.decoded = block
     work.blocks_decoded += 1
+    trace.note_term(work, trace.DECODED, cursor, block, 0.0)
 
 
 @inner

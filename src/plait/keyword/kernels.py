@@ -1,5 +1,6 @@
 """The keyword calls that Python makes. Each covers every segment of a snapshot."""
 
+from plait.keyword import trace
 from plait.keyword.cursor import DOCS_ROOM, open_cursor
 from plait.keyword.intersection import has_few_matches, score_intersection
 from plait.keyword.layout import BLOCK_SIZE, RUNGS, code_value
@@ -109,6 +110,7 @@ def find_best(
             if rung < RUNGS and not work.constrained and algorithm != EXHAUSTIVE:
                 guess = greater(guess, guess_floor(work, rung))
                 raise_floor(work.top, guess)
+                trace.note(work, trace.GUESSED, 0, guess)
             if algorithm == AUTO and has_few_matches(work):
                 score_intersection(work, allowed[number], number << DOC_BITS)
             elif algorithm >= MAXSCORE:

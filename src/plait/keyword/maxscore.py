@@ -5,6 +5,7 @@ bring in a document alone. The *essential* terms are scored in bulk to give the 
 optional ones are then probed, strongest first, and each probe drops candidates that can no longer win.
 """
 
+from plait.keyword import trace
 from plait.keyword.cursor import block_for, decode, position_of
 from plait.keyword.scoring import bound_blocks, probe, score_block, score_candidates
 from plait.keyword.structs import Cursor, Work
@@ -12,7 +13,6 @@ from plait.native.bits import clear_words, count_range, has_bit, list_bits
 from plait.native.jit import inner
 from plait.native.memory import Bits
 from plait.native.simd import lesser
-from plait.native.topk import offer
 
 FIRST_WINDOW = 1024  # windows start small, so that the floor has risen before much is scored
 WINDOW = 65536
@@ -61,13 +61,16 @@ def count_optional(work: Work) -> tuple[int, float]:
 @inner
 def score_run(work: Work, cursor: Cursor, block: int, low: int, high: int, floor: float) -> tuple[int, int]:
     """Score a block, and return the range of its postings in the window: none if it cannot reach `floor`."""
-    if bound_blocks(cursor, block, block + 1) < floor:
+    bound = bound_blocks(cursor, block, block + 1)
+    if bound < floor:
+        trace.note_term(work, trace.PASSED_OVER, cursor, block, bound)
         return 0, 0
     cursor.block = block
     decode(work, cursor)
     score_block(work, cursor)
     start, end = position_of(cursor.docs, low), position_of(cursor.docs, high)
     work.postings_scored += end - start
+    trace.note_each(work, trace.SCORED, cursor, cursor.docs + start, cursor.points + start, end - start)
     return start, end
 
 
@@ -110,8 +113,7 @@ def score_essential(work: Work, first: int, low: int, high: int, reach: float, o
     count = list_bits(work.marked, (high - low + 63) >> 6, low, work.docs, work.found)
     for i in range(count):
         work.scores[i] = sums[work.docs[i] - low]
-    for at in range((high - low + 63) >> 6):
-        work.marked[at] = 0
+    clear_words(work.marked, 0, high - low)
     if added == MOST_TOUCHED:
         for slot in range(high - low):
             sums[slot] = 0
@@ -153,6 +155,8 @@ def add_optional(work: Work, cursor: Cursor, count: int, floor: float) -> int:
         score = scores[i]
         docs[kept], scores[kept] = docs[i], score
         kept += score >= floor
+    trace.note_term(work, trace.PROBED, cursor, kept, floor)
+    trace.note_each(work, trace.CANDIDATE, cursor, docs, scores, kept)
     return kept
 
 
@@ -176,8 +180,10 @@ def search_window(work: Work, allowed: Bits, low: int, high: int, doc_count: int
     """Leave the window's contenders in `work.docs` and `work.scores`, and return their number."""
     reach = rank_terms(work, low, high)
     if reach < work.top.floor:
+        trace.note_window(work, low, high, work.count)
         return 0
     optional, optional_reach = count_optional(work)
+    trace.note_window(work, low, high, optional)
     if allowed and filter_is_narrower(work, allowed, optional, low, high, doc_count):
         optional, optional_reach = work.count, reach
         count = list_bits(allowed + (low >> 6), (high - low + 63) >> 6, low, work.docs, work.found)
@@ -187,6 +193,7 @@ def search_window(work: Work, allowed: Bits, low: int, high: int, doc_count: int
         count = score_essential(work, optional, low, high, reach, optional_reach)
         if allowed:
             count = keep_allowed(work, allowed, count)
+        trace.note_each(work, trace.CANDIDATE, work.order[optional], work.docs, work.scores, count)
     for index in range(optional - 1, -1, -1):
         cursor = work.order[index]
         optional_reach -= cursor.bound
@@ -207,7 +214,7 @@ def keep_matches(work: Work, allowed: Bits, low: int, high: int, count: int) -> 
 
 @inner
 def maxscore(work: Work, allowed: Bits, first_address: int, doc_count: int, only_match: bool) -> None:
-    low, size = 0, FIRST_WINDOW
+    low, size = 0, work.first_window
     while low < doc_count:
         high = lesser(low + size, doc_count)
         count = search_window(work, allowed, low, high, doc_count)
@@ -215,5 +222,5 @@ def maxscore(work: Work, allowed: Bits, first_address: int, doc_count: int, only
             keep_matches(work, allowed, low, high, count)
         else:
             for i in range(count):
-                offer(work.top, work.scores[i], first_address + work.docs[i])
+                trace.collect(work, work.scores[i], first_address, work.docs[i])
         low, size = high, lesser(2 * size, WINDOW)

@@ -4,6 +4,7 @@ Scores are counted in whole *points*, a tiny fraction of the query's total weigh
 numbers are exact, so every algorithm, adding terms in whatever order, gets the same bits.
 """
 
+from plait.keyword import trace
 from plait.keyword.cursor import block_for, block_size, decode, find_frequencies, position_of, rank_of
 from plait.keyword.layout import code_value, impact
 from plait.keyword.packing import unpack, unpack_one
@@ -73,6 +74,7 @@ def score_found(work: Work, cursor: Cursor, count: int) -> None:
             frequencies[i] = frequency_at(cursor, lane, ranks[i])
         pool_lane(work, cursor, index, work.found_docs, count, work.points)
     work.postings_scored += count
+    trace.note_each(work, trace.SCORED, cursor, work.found_docs, work.points, count)
 
 
 @inner

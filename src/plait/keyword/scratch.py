@@ -6,7 +6,7 @@ import numpy as np
 
 from plait.keyword.cursor import DOCS_ROOM
 from plait.keyword.layout import BLOCK_SIZE
-from plait.keyword.maxscore import WINDOW
+from plait.keyword.maxscore import FIRST_WINDOW, WINDOW
 from plait.keyword.structs import Cursor, Lane, Work
 from plait.native.topk import Collector
 
@@ -26,7 +26,7 @@ REAL_BUFFERS = ("sums", "scores", "points", "group_scores", "best_rivals")
 
 
 class Scratch:
-    def __init__(self, clauses: int, lanes: int, depth: int) -> None:
+    def __init__(self, clauses: int, lanes: int, depth: int, **overrides: object) -> None:
         self.room = clauses, lanes, depth
         self.collector = Collector(depth)
         self.work = Work(
@@ -39,6 +39,7 @@ class Scratch:
             marked=np.zeros(WINDOW // 64, np.int64),
             **{name: np.zeros(WINDOW + 64, np.int32) for name in INTEGER_BUFFERS},
             **{name: np.zeros(WINDOW + 1) for name in REAL_BUFFERS},
+            **{"first_window": FIRST_WINDOW, **overrides},
         )
 
 

@@ -144,6 +144,7 @@ class Work(Struct):
     count: int
     need: int  # the fewest clauses that any match holds
     constrained: bool  # a score is not simply the sum over all the clauses
+    first_window: int  # documents; see `maxscore`
     lanes: Array[Lane]
     block_docs: Int32s
     block_points: Doubles
@@ -169,3 +170,5 @@ class Work(Struct):
     postings_scored: int
     blocks: int
     blocks_decoded: int
+    trace: Doubles  # see `trace`
+    trace_room: int

@@ -1,5 +1,6 @@
 """Document-at-a-time search: exhaustive, WAND (Broder et al., 2003) and BlockMax WAND (Ding and Suel, 2011)."""
 
+from plait.keyword import trace
 from plait.keyword.cursor import block_for, decode, position_of
 from plait.keyword.layout import NO_MORE_DOCS
 from plait.keyword.scoring import bound_blocks, score_candidates, score_found
@@ -8,7 +9,6 @@ from plait.native.bits import has_bit
 from plait.native.jit import inner
 from plait.native.memory import Bits
 from plait.native.simd import lesser
-from plait.native.topk import offer
 
 
 @inner
@@ -28,6 +28,7 @@ def advance(work: Work, index: int, target: int) -> None:
     """Seek one cursor, and keep `work.order` sorted by document from it on."""
     cursor = work.order[index]
     seek(work, cursor, target)
+    trace.note_term(work, trace.MOVED, cursor, cursor.doc, 0.0)
     while index + 1 < work.count and work.order[index + 1].doc < cursor.doc:
         work.order[index] = work.order[index + 1]
         index += 1
@@ -45,6 +46,7 @@ def find_pivot(work: Work, floor: float) -> int:
         reach += cursor.bound
         last_on_doc = index + 1 == work.count or work.order[index + 1].doc != cursor.doc
         if last_on_doc and reach >= floor and index + 1 >= work.need:
+            trace.note(work, trace.PIVOT, cursor.doc, reach)
             return index
     return -1
 
@@ -59,6 +61,7 @@ def bound_pivot_blocks(work: Work, pivot: int) -> float:
             cursor.mark = block_for(cursor, cursor.mark, doc)
             cursor.mark_bound = bound_blocks(cursor, cursor.mark, lesser(cursor.mark + 1, cursor.blocks))
         reach += cursor.mark_bound
+        trace.note_term(work, trace.WEIGHED, cursor, cursor.mark, cursor.mark_bound)
     return reach
 
 
@@ -70,6 +73,7 @@ def past_pivot_blocks(work: Work, pivot: int) -> int:
         cursor = work.order[index]
         if cursor.mark < cursor.blocks:
             target = lesser(target, cursor.last_docs[cursor.mark] + 1)
+    trace.note(work, trace.RULED_OUT, target, 0.0)
     return target
 
 
@@ -117,6 +121,6 @@ def walk(work: Work, allowed: Bits, first_address: int, use_list_bounds: bool, u
             advance(work, strongest_before(work, doc), doc)
         else:
             if not allowed or has_bit(allowed, doc):
-                offer(work.top, score_pivot(work, pivot), first_address + doc)
+                trace.collect(work, score_pivot(work, pivot), first_address, doc)
             for index in range(pivot, -1, -1):
                 advance(work, index, doc + 1)

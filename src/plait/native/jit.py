@@ -8,8 +8,9 @@ import hashlib
 import logging
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 from numba.core.caching import FunctionCache
@@ -131,7 +132,29 @@ def kernel(function: Callable[..., R]) -> Callable[..., R]:
         return compiled
 
     _loaders.append(load)
-    return lambda *arguments: (compiled or load())(*arguments)
+    return wraps(function)(lambda *arguments: (compiled or load())(*arguments))
+
+
+def variant(original: Callable[..., R], **constants: object) -> Callable[..., R]:
+    """A second kernel from the same source, in which some constants, at any depth, have other values."""
+    copies: dict[Any, Any] = {}
+
+    def copy_of(value: Any) -> Any:
+        if isinstance(value, _Inner) and value not in copies:
+            copies[value] = inner(rebound(value.py_func))
+        elif isinstance(value, ModuleType) and value.__name__.startswith("plait.") and value not in copies:
+            copies[value] = ModuleType(value.__name__)
+            vars(copies[value]).update({name: copy_of(own) for name, own in vars(value).items()})
+        return copies[value] if isinstance(value, _Inner | ModuleType) and value in copies else value
+
+    def rebound(function: Any) -> Any:
+        used = {name: copy_of(own) for name, own in function.__globals__.items() if name in function.__code__.co_names}
+        copy = FunctionType(function.__code__, function.__globals__ | used | constants)
+        # Machine code is linked and cached by name.
+        copy.__annotations__, copy.__qualname__ = function.__annotations__, f"{function.__qualname__}_variant"
+        return copy
+
+    return kernel(rebound(original.__wrapped__))  # type: ignore[attr-defined]
 
 
 def compile_all() -> None:

@@ -13,13 +13,14 @@ import numpy as np
 
 from plait.analysis.analyzer import AS_WRITTEN
 from plait.keyword import kernels, structs
+from plait.keyword.inspecting import FIELD_FACTS, describe_fields
 from plait.keyword.layout import LADDER, NEARLY_ZERO, length_norm
 from plait.keyword.scratch import scratch
 from plait.native.memory import References
 from plait.native.topk import NOTHING, Ranking
 from plait.search.keyword_plan import Clause, Family, FindRivals, Planner
 from plait.search.request import Words
-from plait.search.results import Stats, TermPart
+from plait.search.results import FieldPart, Stats, TermPart
 from plait.search.rivals import Rivals
 from plait.storage.snapshot import Snapshot
 
@@ -73,7 +74,7 @@ def model_for(snapshot: Snapshot, search_in: tuple[str, ...] | None) -> tuple[Pl
     return planner, model
 
 
-def _packed(clauses: Sequence[Clause]) -> Packed:
+def packed(clauses: Sequence[Clause]) -> Packed:
     records, terms = [], []
     for c in clauses:
         terms.append(term := c.term.encode())
@@ -97,18 +98,19 @@ def _shared(clauses: list[Clause], weights: list[float]) -> list[float]:
 
 class KeywordSide:
     stats = Stats()
+    _find_best, _scratch = staticmethod(kernels.find_best), staticmethod(scratch)  # the lab has its own
 
     def __init__(self, snapshot: Snapshot, words: Words, allowed: References, allowed_count: int) -> None:
         planner, self._model = model_for(snapshot, words.search_in)
         self._allowed, self._allowed_share = allowed, allowed_count / snapshot.doc_count
         self._scopes, self._total, self._algorithm = planner.scopes, snapshot.count, ALGORITHMS[words.algorithm]
-        self._most_fields, clauses = planner.most_fields, []
+        self._fields, self._most_fields, clauses = snapshot.schema.fields, planner.most_fields, []
         if allowed_count or not words.phrases:  # most phrases are nowhere, and then nothing needs planning
             find_rivals = self._rivals(snapshot, words, planner) if words.prefix or words.typos else None
             clauses = planner.clauses(words, find_rivals)
         if words.most_terms:
             clauses = self._most_telling(clauses, words.most_terms)
-        self._clauses, self._query = clauses, _packed(clauses)
+        self._clauses, self._query = clauses, packed(clauses)
         self._room = len(clauses), len(clauses) * planner.most_fields
 
         self._holders = self._count_holders(self._query) if clauses else []
@@ -130,7 +132,7 @@ class KeywordSide:
 
     def _rivals(self, snapshot: Snapshot, words: Words, planner: Planner) -> FindRivals:
         def count(family: Family, terms: list[str]) -> list[int]:
-            each = (self._count_holders(_packed([Clause(term, 1, n) for term in terms])) for n in family.word_scopes)
+            each = (self._count_holders(packed([Clause(term, 1, n) for term in terms])) for n in family.word_scopes)
             return list(map(sum, zip(*each, strict=True)))
 
         rivals = [Rivals(snapshot, words, f.analyzer, f.word_scopes[0], partial(count, f)) for f in planner.families]
@@ -139,7 +141,7 @@ class KeywordSide:
 
     def _most_telling(self, clauses: list[Clause], most: int) -> list[Clause]:
         """Of a text that one object holds. A term that no other has can find nothing."""
-        counted = zip(clauses, self._count_holders(_packed(clauses)), strict=True)
+        counted = zip(clauses, self._count_holders(packed(clauses)), strict=True)
         worth = [clause.count * idf(holders, self._total) * (holders > 1) for clause, holders in counted]
         return [clauses[at] for at in sorted(sorted(range(len(worth)), key=lambda at: -worth[at])[:most])]
 
@@ -158,8 +160,8 @@ class KeywordSide:
             return NOTHING
         # How far down one term's impacts we must go to be fairly sure of `depth` allowed documents.
         rung = bisect_left(LADDER, depth if share == 1 else int((depth + 1.5 * (depth * (1 - share)) ** 0.5) / share))
-        held = scratch(*self._room, depth)
-        found, *counts = kernels.find_best(
+        held = self._scratch(*self._room, depth)
+        found, *counts = self._find_best(
             held.work, self._model, *self._query, self._weights, self._unit, self._allowed, depth, rung, self._algorithm
         )
         self.stats = Stats(*counts)
@@ -200,7 +202,7 @@ class KeywordSide:
             return False
         slots = {term: slot for slot, term in enumerate(holders)}
         each = sorted((clause for clause, _ in own), key=lambda clause: slots[clause.term])
-        demanding = _packed([Clause(c.term, 1, c.scope, 0, len(slots), slots[c.term]) for c in each])
+        demanding = packed([Clause(c.term, 1, c.scope, 0, len(slots), slots[c.term]) for c in each])
         return bool(self._score(address, demanding, array("d", [2**POINT_BITS] * len(each)))[0] > 0)
 
     def term_parts(self, addresses: np.ndarray) -> list[list[TermPart]]:
@@ -210,17 +212,24 @@ class KeywordSide:
         for _, members in groupby(self._clauses, lambda clause: clause.group):
             group = list(members)
             start, end = end, end + len(group)
-            group_counts = self._score(addresses, _packed(group), self._weights[start:end]) > 0
-            leaders: dict[tuple[int, int], TermPart] = {}  # by document, and rivalry or clause
+            group_counts = self._score(addresses, packed(group), self._weights[start:end]) > 0
+            leaders: dict[tuple[int, int], tuple[TermPart, Packed]] = {}  # by document, and rivalry or clause
             for at, clause in enumerate(group, start):
-                alone = _packed([Clause(clause.term, clause.count, clause.scope)])
+                alone = packed([Clause(clause.term, clause.count, clause.scope)])
                 scores = self._score(addresses, alone, self._weights[at : at + 1]) * group_counts
                 term, holders = clause.term.removesuffix(AS_WRITTEN), self._holders[at]
                 facts = term, tuple(self._scopes[clause.scope].weights), clause.count, holders
                 for hit in np.flatnonzero(scores).tolist():
                     key = hit, clause.rivalry or -1 - at
-                    if key not in leaders or scores[hit] > leaders[key].score:
-                        leaders[key] = TermPart(*facts, idf(holders, self._total), float(scores[hit]))
-            for (hit, _), part in leaders.items():
+                    if key not in leaders or scores[hit] > leaders[key][0].score:
+                        leaders[key] = TermPart(*facts, idf(holders, self._total), float(scores[hit])), alone
+            for (hit, _), (part, alone) in leaders.items():
+                part.found_in = self._field_parts(alone, addresses.item(hit), part.score)
                 parts[hit].append(part)
         return parts
+
+    def _field_parts(self, query: Packed, address: int, score: float) -> list[FieldPart]:
+        facts, work = np.empty((self._most_fields + 1, FIELD_FACTS)), scratch(*self._room, 0).work
+        facts = facts[: describe_fields(work, self._model, query[0], query[2], address, facts)]
+        names, pooled = list(self._fields), facts[:, 3].sum().item()
+        return [FieldPart(names[int(n)], int(tf), int(size), score * x / pooled) for n, tf, size, x in facts.tolist()]

@@ -19,6 +19,13 @@ class Stats(msgspec.Struct, frozen=True):
     blocks_decoded: int = 0
 
 
+class FieldPart(msgspec.Struct):
+    field: str
+    frequency: int
+    length: int  # in terms
+    score: float  # its share of the term's, by its weighted and normalised frequency
+
+
 class TermPart(msgspec.Struct):
     term: str
     fields: tuple[str, ...]  # in which it was looked for
@@ -26,6 +33,7 @@ class TermPart(msgspec.Struct):
     holders: int  # objects that have it
     idf: float
     score: float
+    found_in: list[FieldPart] = []
 
 
 class SidePart(msgspec.Struct):
@@ -50,10 +58,9 @@ class Explanation(msgspec.Struct):
                 rank = f"rank {side.rank}" if side.rank else "unranked"
                 lines.append(f"{name:8}{side.contribution:.4f}  (raw score {side.score:.4f}, {rank})")
             if name == "keyword":
-                lines += [
-                    f"  {part.score:.4f}  {part.term!r} in {', '.join(part.fields)} (idf {part.idf:.2f})"
-                    for part in self.terms
-                ]
+                for part in self.terms:
+                    fields = ", ".join(own.field for own in part.found_in)
+                    lines.append(f"  {part.score:.4f}  {part.term!r} in {fields} (idf {part.idf:.2f})")
         if self.adjustment:
             lines.append(f"adjusted {self.adjustment:.4f}")
         return "\n".join(lines)

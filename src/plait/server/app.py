@@ -1,4 +1,4 @@
-"""The HTTP application: Weaviate's routes, the native API and the metrics, behind one guard."""
+"""The HTTP application: Weaviate's routes, the native API, the pages and the metrics, behind one guard."""
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -8,8 +8,9 @@ from starlette.responses import JSONResponse, Response
 
 import plait
 from plait.errors import InvalidInput
-from plait.server import metrics, native
+from plait.server import api, metrics
 from plait.server.access import Access
+from plait.server.console import pages
 from plait.server.guard import Guard, TooLarge, failure
 from plait.server.weaviate.catalog import Catalog
 from plait.server.weaviate.rest import node, objects, schema
@@ -38,13 +39,14 @@ def make_app(catalog: Catalog, access: Access) -> FastAPI:
     app = FastAPI(
         title="plait",
         version=plait.__version__,
-        routes=[*schema.route, *objects.route, *node.route],
+        routes=[*schema.route, *objects.route, *node.route, *pages.ROUTES],
         exception_handlers={RequestValidationError: _invalid, HTTPException: _unanswered},
         docs_url=None,  # those pages load scripts from the internet
         redoc_url=None,
     )
     app.state.catalog = catalog
-    app.include_router(native.router)
+    for router in api.ROUTERS:
+        app.include_router(router)
     app.add_route("/metrics", report_metrics, include_in_schema=False)
     app.add_middleware(Guard, access=access)
     return app

@@ -13,12 +13,14 @@ from plait.errors import Busy, Error, InvalidInput, NotFound
 from plait.limits import MAX_BODY_BYTES
 from plait.server import metrics
 from plait.server.access import Access, Forbidden, Unauthenticated
+from plait.server.console import pages
 from plait.server.settings import Role
 from plait.server.weaviate.rest.routing import BadRequest
 
 OPEN = re.compile(r"/v1/\.well-known/(ready|live|openid-configuration)")
 POSTS_THAT_READ = re.compile(
-    r"/v1/(graphql(/batch)?|tokenize|objects/validate|schema/\w+/properties/\w+/tokenize)|/api/collections/.+/search"
+    r"/v1/(graphql(/batch)?|tokenize|objects/validate|schema/\w+/properties/\w+/tokenize)"
+    r"|/api/(collections/.+/search|lab/\w+)"
 )
 ALWAYS_SENT = [(b"x-content-type-options", b"nosniff"), (b"cross-origin-resource-policy", b"same-origin")]
 
@@ -67,9 +69,11 @@ class Guard:
         self._app, self._access = app, access
 
     def _admit(self, method: str, path: str, headers: Headers) -> None:
-        self._access.refuse_other_sites(headers.get("host", ""), headers.get("origin"), headers.get("sec-fetch-site"))
         reads = method in ("GET", "HEAD") or (method == "POST" and POSTS_THAT_READ.fullmatch(path))
-        if not (reads and OPEN.fullmatch(path)):
+        is_page = reads and path in pages.PATHS  # it holds no data, and another site may well link to it
+        site = None if is_page else headers.get("sec-fetch-site")
+        self._access.refuse_other_sites(headers.get("host", ""), headers.get("origin"), site)
+        if not (is_page or (reads and OPEN.fullmatch(path))):
             self._access.require(Role.READER if reads else Role.WRITER, headers.get("authorization"))
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
             raise TooLarge

@@ -13,6 +13,7 @@ from plait.analysis import analyzer_of
 from plait.analysis.analyzer import Analyzer
 from plait.filters.builder import ColumnsBuilder, id_column
 from plait.keyword.builder import KeywordBuilder
+from plait.keyword.layout import BLOCK_SIZE
 from plait.native.topk import MAX_DOCS
 from plait.schema import Field, Schema, Text
 from plait.storage.container import ALIGNMENT, Tree
@@ -85,7 +86,7 @@ class SegmentBuilder:
                     self._spaces[name] = SpaceBuilder(self._schema.vectors[name].distance, file)
                 self._spaces[name].add(first, stack)
 
-    def finish(self) -> tuple[Tree, dict[str, Tree]]:
+    def finish(self, block_size: int = BLOCK_SIZE) -> tuple[Tree, dict[str, Tree]]:
         """The index, and what the vector file says of each space."""
         # Numbering documents by length puts like impacts in the same block, which tightens its bound.
         lengths = np.zeros(self.doc_count, np.int64)
@@ -100,7 +101,10 @@ class SegmentBuilder:
             "rows": rows[order],
             "docs_by_row": renumbered.astype(np.int64),
             "columns": {**self._columns.finish(renumbered), "id": {"string": id_column(self._ids, renumbered)}},
-            "keyword": {a.name: builder.finish(renumbered, self._schema.b) for a, builder in self._keywords.items()},
+            "keyword": {
+                analyzer.name: builder.finish(renumbered, self._schema.b, block_size)
+                for analyzer, builder in self._keywords.items()
+            },
         }
         index["vector"], spaces = {}, {}
         for name, space in self._spaces.items():

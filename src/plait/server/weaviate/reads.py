@@ -1,12 +1,10 @@
 """Run a query, and give its results in Weaviate's terms."""
 
-from collections import Counter
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from plait.analysis import analyzer_of
 from plait.errors import InvalidInput
 from plait.filters.expression import F, Filter
 from plait.limits import MAX_LINKED_OBJECTS, MAX_RESULTS
@@ -92,7 +90,7 @@ def short(number: float) -> str:
 def _explanation(item: Item, hit: Hit, request: Request, query: queries.Get) -> str:
     assert hit.explanation
     if not query.hybrid:
-        return _explain_terms(item, hit)
+        return _explain_terms(hit)
     searches = next(iter(queries.listed(query.hybrid.searches)), queries.Searches())
     source = "nearVector" if searches.near_vector else "nearText" if searches.near_text else "hybridVector"
     sides = [("keyword,bm25", hit.explanation.keyword, hit.keyword_score)]
@@ -110,18 +108,13 @@ def _explanation(item: Item, hit: Hit, request: Request, query: queries.Get) -> 
     return "".join(reversed(lines)) if request.fusion == "ranked" else " - ".join(lines)
 
 
-def _explain_terms(item: Item, hit: Hit) -> str:
+def _explain_terms(hit: Hit) -> str:
     assert hit.explanation
-    fields, counted, text = item.shard.cls.schema.text_fields(), dict[str, Counter[str]](), ""
-    for part in hit.explanation.terms:
-        for name in set(part.fields) - counted.keys():
-            counted[name] = Counter(
-                t for leaf in leaves(item.data.get(name)) for t in analyzer_of(fields[name]).terms(leaf)
-            )
-        holding = [counted[name] for name in part.fields if part.term in counted[name]]
-        frequency, length = sum(own[part.term] for own in holding), sum(own.total() for own in holding)
-        text += f", BM25F_{part.term}_frequency:{frequency}, BM25F_{part.term}_propLength:{length}"
-    return text
+    return "".join(
+        f", BM25F_{part.term}_frequency:{sum(own.frequency for own in part.found_in)}"
+        f", BM25F_{part.term}_propLength:{sum(own.length for own in part.found_in)}"
+        for part in hit.explanation.terms
+    )
 
 
 class Links:

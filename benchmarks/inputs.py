@@ -5,7 +5,7 @@ import hashlib
 import json
 import random
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -19,6 +19,8 @@ from benchmarks.workspace import Workspace, fingerprint
 
 VECTOR_PASSAGES = 200_000
 UNSEEN_PASSAGES = 1_000
+# A million vectors: those, and the openings of further passages, which take a quarter as long to embed.
+OPENINGS, OPENING_WORDS, EMBEDDED_AT_A_TIME = 800_000, 12, 100_000
 
 # Each real log, with the count and the length in words of the queries that stand in for it.
 LOG_SHAPES = {
@@ -27,6 +29,7 @@ LOG_SHAPES = {
     "fever": (500, 9),
     "climate-fever": (500, 20),
 }
+HELD_OUT = ("scifact", "cranfield")  # relevance sets whose queries no kernel was tuned on
 QUESTIONS = "msmarco-dev"
 FORMS = {"short-intersection": "and", "short-phrase": "phrase"}
 
@@ -109,6 +112,18 @@ class Inputs:
             start = rng.randint(0, max(0, len(words) - length))
             queries.append(" ".join(words[start : start + length]))
         return Log(name if name in FORMS else f"seeded-{length}-words", queries)
+
+    def held_out_logs(self) -> list[Log]:
+        files = [self.data / "eval" / name / "queries.jsonl" for name in HELD_OUT] if self.data else []
+        return [Log(file.parent.name, [query["text"] for query in read_jsonl(file)]) for file in files if file.exists()]
+
+    @cached_property
+    def large_vector_set(self) -> VectorSet:
+        first, small = VECTOR_PASSAGES + UNSEEN_PASSAGES, self.vector_set
+        passages = islice(read_jsonl(self.corpus), first, first + OPENINGS)
+        texts = [" ".join(passage["text"].split()[:OPENING_WORDS]) for passage in passages]
+        parts = (self._embed(texts[at : at + EMBEDDED_AT_A_TIME]) for at in range(0, len(texts), EMBEDDED_AT_A_TIME))
+        return replace(small, texts=small.texts + texts, vectors=np.concatenate([small.vectors, *parts]))
 
     @cached_property
     def vector_set(self) -> VectorSet:

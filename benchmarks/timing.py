@@ -6,34 +6,52 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import numpy as np
+
 K = TypeVar("K", bound=Hashable)
 
-# Runs a whole query log once and returns the mean microseconds a query.
-Pass = Callable[[], float]
+
+class Timing(float):
+    """The mean µs of a pass, with its percentiles."""
+
+    p50 = p99 = math.nan
+
+    @classmethod
+    def of(cls, each: Sequence[float]) -> "Timing":
+        timing = cls(np.mean(each))
+        timing.p50, timing.p99 = np.percentile(each, [50, 99]).tolist()
+        return timing
+
+    def cell(self) -> str:
+        return f"{self:,.0f}" + ("" if math.isnan(self.p50) else f" ({self.p50:,.0f}, {self.p99:,.0f})")
+
+
+Pass = Callable[[], Any]  # runs a whole query log once, and gives a figure that is better when lower
 
 PASSES = 5
-ENOUGH_SECONDS = 12  # long passes vary little, and repeating them would take up most of a run
+ENOUGH_SECONDS = 4  # long passes vary little, and repeating them would take up most of a run
 RULE = f"wall clock, best of {PASSES} passes taken in turns (fewer once an entry has run for {ENOUGH_SECONDS} s)"
 
 
 def pass_over(search: Callable[[Any], object], queries: Sequence[Any]) -> Pass:
     """A pass that calls `search` on each query."""
 
-    def run() -> float:
-        start = time.perf_counter()
+    def run() -> Timing:
+        moments = [time.perf_counter()]
         for query in queries:
             search(query)
-        return (time.perf_counter() - start) * 1e6 / len(queries)
+            moments.append(time.perf_counter())
+        return Timing.of(np.diff(moments) * 1e6)
 
     return run
 
 
-def best_passes(contenders: Mapping[K, Pass]) -> dict[K, float]:
+def best_passes(contenders: Mapping[K, Pass], enough: float = ENOUGH_SECONDS) -> dict[K, Any]:
     """Each contender's best pass. They take turns, so a noisy minute does not fall on one of them."""
     best, spent = dict.fromkeys(contenders, math.inf), dict.fromkeys(contenders, 0.0)
     for _ in range(PASSES):
         for name, run in contenders.items():
-            if spent[name] < ENOUGH_SECONDS:
+            if spent[name] < enough:
                 start = time.perf_counter()
                 best[name] = min(best[name], run())
                 spent[name] += time.perf_counter() - start

@@ -49,6 +49,10 @@ def fingerprint(*parts: str | bytes) -> str:
     return digest.hexdigest()[:12]
 
 
+def folder_bytes(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+
+
 def _emptied(folder: Path) -> Path:
     if folder.exists():
         shutil.rmtree(folder)

@@ -5,10 +5,12 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.StringJoiner;
 import org.apache.lucene.analysis.Analyzer;
 import org.apache.lucene.analysis.LowerCaseFilter;
+import org.apache.lucene.analysis.tokenattributes.CharTermAttribute;
 import org.apache.lucene.analysis.util.CharTokenizer;
 import org.apache.lucene.document.Field;
 import org.apache.lucene.document.FieldType;
@@ -19,6 +21,8 @@ import org.apache.lucene.index.IndexWriterConfig;
 import org.apache.lucene.index.LogDocMergePolicy;
 import org.apache.lucene.index.SerialMergeScheduler;
 import org.apache.lucene.search.BooleanClause.Occur;
+import org.apache.lucene.search.BooleanQuery;
+import org.apache.lucene.search.CombinedFieldQuery;
 import org.apache.lucene.search.IndexSearcher;
 import org.apache.lucene.search.Query;
 import org.apache.lucene.search.ScoreDoc;
@@ -31,14 +35,16 @@ import org.apache.lucene.util.Version;
 /**
  * Lucene's side of the keyword suite, driven by lucene.py.
  *
- * <p>{@code build INDEX TEXTS POSITIONS} indexes one document a line and prints the seconds it took.
+ * <p>{@code build INDEX TEXTS POSITIONS} indexes one document a line, with any title before a tab, and prints
+ * the seconds it took.
  *
  * <p>{@code serve INDEX LOG...} prints Lucene's version, then answers each line of standard input with one
- * line. "time LOG K FORM" gives the mean microseconds a query, and "hits LOG K FORM" each query's document
- * numbers. LOG is a position among the arguments, and FORM is "or", "and" or "phrase".
+ * line. "time LOG K FORM" gives each query's microseconds, and "hits LOG K FORM" each query's document
+ * numbers. LOG is a position among the arguments, and FORM is "or", "and", "phrase" or "combined".
  */
 public final class Lucene {
   private static final String FIELD = "text";
+  private static final String TITLE = "title";
   private static final BM25Similarity BM25 = new BM25Similarity(1.2f, 0.75f);
 
   /** Lowercased runs of letters and digits, as in plait's "word" analyzer. */
@@ -59,11 +65,27 @@ public final class Lucene {
     searcher.setQueryCache(null);
   }
 
+  /** Lucene's BM25F: each term over both fields. */
+  private Query combined(String text) throws IOException {
+    var query = new BooleanQuery.Builder();
+    try (var tokens = parser.getAnalyzer().tokenStream(FIELD, text)) {
+      var term = tokens.addAttribute(CharTermAttribute.class);
+      tokens.reset();
+      while (tokens.incrementToken()) {
+        query.add(new CombinedFieldQuery.Builder(term.toString()).addField(TITLE).addField(FIELD).build(), Occur.SHOULD);
+      }
+      tokens.end();
+    }
+    return query.build();
+  }
+
   private ScoreDoc[] search(String text, int k, String form) throws IOException {
     Query query =
-        form.equals("phrase")
-            ? parser.createPhraseQuery(FIELD, text)
-            : parser.createBooleanQuery(FIELD, text, form.equals("and") ? Occur.MUST : Occur.SHOULD);
+        switch (form) {
+          case "phrase" -> parser.createPhraseQuery(FIELD, text);
+          case "combined" -> combined(text);
+          default -> parser.createBooleanQuery(FIELD, text, form.equals("and") ? Occur.MUST : Occur.SHOULD);
+        };
     if (query == null) {
       return new ScoreDoc[0];
     }
@@ -72,11 +94,13 @@ public final class Lucene {
   }
 
   private String time(List<String> log, int k, String form) throws IOException {
-    long start = System.nanoTime();
-    for (String text : log) {
-      search(text, k, form);
+    var each = new double[log.size()];
+    for (int at = 0; at < each.length; at++) {
+      long start = System.nanoTime();
+      search(log.get(at), k, form);
+      each[at] = (System.nanoTime() - start) / 1e3;
     }
-    return Double.toString((System.nanoTime() - start) / 1e3 / log.size());
+    return Arrays.toString(each);
   }
 
   private String hits(List<String> log, int k, String form) throws IOException {
@@ -110,6 +134,7 @@ public final class Lucene {
     var type = new FieldType();
     type.setIndexOptions(positions ? IndexOptions.DOCS_AND_FREQS_AND_POSITIONS : IndexOptions.DOCS_AND_FREQS);
     var field = new Field(FIELD, "", type);
+    var title = new Field(TITLE, "", type);
     var config =
         new IndexWriterConfig(new WordAnalyzer())
             .setSimilarity(BM25)
@@ -121,8 +146,10 @@ public final class Lucene {
     try (var writer = new IndexWriter(new MMapDirectory(index), config);
         var lines = Files.newBufferedReader(texts)) {
       for (String line = lines.readLine(); line != null; line = lines.readLine()) {
-        field.setStringValue(line);
-        writer.addDocument(List.of(field));
+        int tab = line.indexOf('\t');
+        title.setStringValue(line.substring(0, Math.max(tab, 0)));
+        field.setStringValue(line.substring(tab + 1));
+        writer.addDocument(tab < 0 ? List.of(field) : List.of(title, field));
       }
       writer.forceMerge(1);
     }

@@ -7,9 +7,9 @@ from typing import Any
 import lancedb
 import numpy as np
 import pyarrow as pa
-from lancedb.index import FTS, HnswSq, IvfRq
+from lancedb.index import FTS, Bitmap, HnswSq, IvfRq
 
-from benchmarks.peers.base import HNSW_EF_CONSTRUCTION, HNSW_M, RESULTS
+from benchmarks.peers.base import BUCKETS, HNSW_EF_CONSTRUCTION, HNSW_M, RESULTS, Buckets, as_sql
 
 
 class LanceGraph:
@@ -23,18 +23,20 @@ class LanceGraph:
     @classmethod
     def build(cls, folder: Path, texts: list[str], vectors: np.ndarray) -> None:
         column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
-        rows = pa.table({"id": np.arange(len(texts)), "text": texts, "vector": column})
+        ids = np.arange(len(texts))
+        rows = pa.table({"id": ids, "text": texts, "bucket": ids % BUCKETS, "vector": column})
         table = lancedb.connect(folder).create_table("docs", rows)
         table.create_index("text", config=FTS(stem=True, remove_stop_words=True))
+        table.create_index("bucket", config=Bitmap())
         table.create_index("vector", config=cls._index(len(texts)))
 
-    def nearest(self, vector: np.ndarray, depth: int, effort: int) -> list[int]:
+    def nearest(self, vector: np.ndarray, depth: int, effort: int, buckets: Buckets = None) -> list[int]:
         query = self._dialled(self.table.search(vector).distance_type("dot").limit(depth), depth, effort)
-        return query.select(["id"]).to_arrow()["id"].to_pylist()
+        return _filtered(query, buckets).select(["id"]).to_arrow()["id"].to_pylist()
 
-    def search(self, text: str, vector: np.ndarray, depth: int, effort: int) -> list[tuple[int, str]]:
+    def search(self, text: str, vector: np.ndarray, depth: int, effort: int, buckets: Buckets) -> list[tuple[int, str]]:
         query = self.table.search(query_type="hybrid").vector(vector).text(text).distance_type("dot")
-        query = self._dialled(query.limit(depth), depth, effort)  # each side goes as deep as the limit
+        query = self._dialled(_filtered(query, buckets).limit(depth), depth, effort)  # each side goes that deep
         if depth > RESULTS:
             # Reading the texts of the best ten alone is faster than reading every candidate's.
             best = query.select(["id"]).with_row_id(True).to_arrow()["_rowid"][:RESULTS]
@@ -64,3 +66,7 @@ class LanceLists(LanceGraph):
     @staticmethod
     def _dialled(query: Any, depth: int, effort: int) -> Any:
         return query.nprobes(effort)
+
+
+def _filtered(query: Any, buckets: Buckets) -> Any:
+    return query.where(as_sql(buckets), prefilter=True) if buckets else query

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import qdrant_edge as edge
 
-from benchmarks.peers.base import BATCH, HNSW_EF_CONSTRUCTION, HNSW_M, RESULTS
+from benchmarks.peers.base import BATCH, BUCKETS, HNSW_EF_CONSTRUCTION, HNSW_M, RESULTS, Buckets
 
 RESCORE = edge.QuantizationSearchParams(rescore=True, oversampling=1.3)
 
@@ -43,24 +43,32 @@ class Qdrant:
         folder.mkdir()
         shard = edge.EdgeShard.create(str(folder), config)
         shard.update(edge.UpdateOperation.create_field_index("text", words))
+        shard.update(edge.UpdateOperation.create_field_index("bucket", edge.IntegerIndexParams(False, True)))
         for start in range(0, len(texts), BATCH):
             rows = range(start, min(start + BATCH, len(texts)))
-            points = [edge.Point(row, vectors[row].tolist(), {"text": texts[row]}) for row in rows]
+            points = [
+                edge.Point(row, vectors[row].tolist(), {"text": texts[row], "bucket": row % BUCKETS}) for row in rows
+            ]
             shard.update(edge.UpdateOperation.upsert_points(points))
         shard.optimize()
         shard.flush()
         shard.close()
 
-    def nearest(self, vector: np.ndarray, depth: int, effort: int) -> list[int]:
+    def nearest(self, vector: np.ndarray, depth: int, effort: int, buckets: Buckets = None) -> list[int]:
         request = edge.QueryRequest(
-            depth, query=edge.Query.Nearest(vector.tolist()), params=_params(effort), with_payload=False
+            depth,
+            query=edge.Query.Nearest(vector.tolist()),
+            params=_params(effort),
+            with_payload=False,
+            filter=_filter(buckets),
         )
         return [point.id for point in self.shard.query(request)]
 
-    def search(self, text: str, vector: np.ndarray, depth: int, effort: int) -> list[tuple[int, str]]:
+    def search(self, text: str, vector: np.ndarray, depth: int, effort: int, buckets: Buckets) -> list[tuple[int, str]]:
+        where = _filter(buckets)
         sides = [
-            edge.Prefetch(depth, edge.Query.Nearest(vector.tolist()), params=_params(effort)),
-            edge.Prefetch(depth, edge.TextQuery("text", text)),
+            edge.Prefetch(depth, edge.Query.Nearest(vector.tolist()), params=_params(effort), filter=where),
+            edge.Prefetch(depth, edge.TextQuery("text", text), filter=where),
         ]
         request = edge.QueryRequest(RESULTS, query=edge.Fusion.Rrf(60), prefetches=sides, with_payload=True)
         return [(point.id, point.payload["text"]) for point in self.shard.query(request)]
@@ -71,3 +79,8 @@ class Qdrant:
 
 def _params(effort: int) -> edge.SearchParams:
     return edge.SearchParams(hnsw_ef=effort, quantization=RESCORE)
+
+
+def _filter(buckets: Buckets) -> edge.Filter | None:
+    within = buckets and edge.RangeFloat(gte=buckets.start, lt=buckets.stop)
+    return within and edge.Filter(must=[edge.FieldCondition("bucket", range=within)])

@@ -1,18 +1,18 @@
-"""Builds a hybrid peer's index and finds the least effort at which it reaches the wanted recall."""
+"""Builds a peer's index and finds the least effort at which it reaches the wanted recall."""
 
 import inspect
-from bisect import bisect_left
-from contextlib import closing
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from benchmarks import machine, truth
 from benchmarks.inputs import VectorSet
 from benchmarks.peers import base
-from benchmarks.peers.base import Peer
+from benchmarks.peers.base import BUCKETS, Buckets, Peer
 from benchmarks.timing import stopwatch
 from benchmarks.workspace import Workspace, fingerprint
 
@@ -20,10 +20,30 @@ RECALL = 0.95
 MOST_EFFORT = 4_096
 
 
+class Questions(NamedTuple):
+    """Query vectors, each with its filter and its true neighbours."""
+
+    vectors: np.ndarray
+    filters: Sequence[Buckets]
+    exact: list[np.ndarray]
+
+    @classmethod
+    def of(cls, data: VectorSet, vectors: np.ndarray, depth: int, passing: int | None = None) -> "Questions":
+        """With `passing`, each query has a range of that many buckets, unlike those of the queries around it."""
+        starts = np.arange(len(vectors)) % (BUCKETS - (passing or 0))
+        filters = [passing and range(start, start + passing) for start in starts.tolist()]
+        buckets = np.arange(len(data.vectors)) % BUCKETS
+        masks = passing and ((buckets >= own.start) & (buckets < own.stop) for own in filters)
+        return cls(vectors, filters, truth.exact_neighbours(data.vectors, vectors, depth, masks))
+
+    def recall(self, nearest: Callable[[np.ndarray, Buckets], Iterable[int]], depth: int) -> float:
+        return truth.recall(map(nearest, self.vectors, self.filters), self.exact, depth)
+
+
 def built(kind: type[Peer], data: VectorSet, work: Workspace) -> tuple[Path, dict[str, Any]]:
     """The peer's index and what it cost. A change to the data, the peer or its settings builds a new one."""
-    sources = (Path(inspect.getfile(item)).read_bytes() for item in (kind, base))
-    key = fingerprint(version(kind.package), *sources, data.digest)
+    settings = inspect.getsource(kind.build), str(getattr(kind, "ef_construction", base.HNSW_EF_CONSTRUCTION))
+    key = fingerprint(version(kind.package), *settings, str(base.HNSW_M), data.digest)
     folder, record = work.cached(
         f"{kind.__name__.lower()}-{key}",
         lambda folder: machine.in_own_process(_build, kind, folder / "index", data.texts, data.vectors),
@@ -31,29 +51,31 @@ def built(kind: type[Peer], data: VectorSet, work: Workspace) -> tuple[Path, dic
     return folder / "index", record
 
 
-def cheapest_effort(
-    kind: type[Peer], index: Path, data: VectorSet, exact: list[np.ndarray], depth: int, wanted: float, work: Workspace
-) -> int:
-    """Tuned on the very queries that are then timed, which favours the peer."""
+def least_effort(recall_at: Callable[[int], float], wanted: float) -> int:
+    """To within 3%, or else the most that is tried."""
+    low, high = 0, 16
+    while high < MOST_EFFORT and recall_at(high) < wanted:
+        low, high = high, 2 * high
+    while high - low > max(1, high // 32):
+        middle = (low + high) // 2
+        low, high = (middle, high) if recall_at(middle) < wanted else (low, middle)
+    return high
+
+
+def tuned(peer: Peer, index: Path, asked: Questions, depth: int, wanted: float, work: Workspace) -> tuple[int, float]:
+    """An effort and its recall. It is tuned on the very queries that are then timed, which favours the peer."""
+
+    @cache
+    def recall_at(effort: int) -> float:
+        return asked.recall(lambda vector, buckets: peer.nearest(vector, depth, effort, buckets), depth)
 
     def tune(_: Path) -> dict[str, Any]:
-        with closing(kind(index)) as peer:
-
-            def is_enough(effort: int) -> bool:
-                return recall(peer, data, exact, depth, effort) >= wanted
-
-            high = 16
-            while high < MOST_EFFORT and not is_enough(high):
-                high *= 2
-            return {"effort": bisect_left(range(high), True, 1, key=is_enough)}
+        return {"effort": (effort := least_effort(recall_at, wanted)), "recall": recall_at(effort)}
 
     # Graphs differ from build to build, so the setting is kept with the index that it was tuned on.
-    name = f"{index.parent.name}/effort-{depth}-{fingerprint(str(wanted), data.question_vectors.tobytes())}"
-    return work.cached(name, tune)[1]["effort"]
-
-
-def recall(peer: Peer, data: VectorSet, exact: list[np.ndarray], depth: int, effort: int) -> float:
-    return truth.recall((peer.nearest(vector, depth, effort) for vector in data.question_vectors), exact, depth)
+    key = fingerprint(str(wanted), asked.vectors.tobytes(), str(asked.filters))
+    record = work.cached(f"{index.parent.name}/effort-{depth}-{key}", tune)[1]
+    return record["effort"], record["recall"]
 
 
 def _build(kind: type[Peer], folder: Path, texts: list[str], vectors: np.ndarray) -> dict[str, float]:

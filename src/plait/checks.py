@@ -27,6 +27,10 @@ def number(option: str, value: object, least: float = -math.inf, most: float = m
     raise InvalidInput(f"{option} must be a finite number{span}, not {shown(value)}")
 
 
+def seconds(option: str, value: object) -> float:
+    return number(option, value, 0, 1e6)
+
+
 def whole_number(option: str, value: object, least: int) -> int:
     if isinstance(value, int | Integral) and not isinstance(value, bool) and int(value) >= least:
         return int(value)

@@ -7,26 +7,21 @@ import numpy as np
 import numpy.typing as npt
 from msgspec.structs import replace
 
-from plait import checks, frames, intake, reembedding
+from plait import checks, frames, intake
 from plait.analysis import analyzer_of
-from plait.embedding import Embedder, functions_in, require_models, stored_spaces
+from plait.embedding import functions_in, require_models, stored_spaces
 from plait.errors import InvalidInput, NotFound, shown
-from plait.filters.expression import F, Filter
+from plait.filters.expression import Filter
+from plait.holdings import Holdings
 from plait.intake import Change, Edit
+from plait.many import search_many
 from plait.schema import Schema, Synonyms, Text, Vector, as_stored, declared_fields, declared_synonyms
 from plait.search.examples import like
-from plait.search.request import Names, Near, Page, PageOptions, Request, Words, targets
-from plait.search.resolve import resolved
+from plait.search.request import USUAL_EFFORT, Names, Near, Page, PageOptions, Request, Words, hybrid_request, targets
 from plait.search.results import Results
-from plait.search.run import run
-from plait.search.tallies import Tally, tally, tally_by
-from plait.storage import writer
-from plait.storage.describe import describe
-from plait.storage.folder import Folder
+from plait.search.tallies import Tally
 from plait.storage.objects import Batch, Checker, Reembedded, as_id, as_vector
-from plait.storage.reader import Reader, in_chunks
 from plait.storage.stacks import as_given
-from plait.storage.store import Store
 from plait.values import Object
 
 Id = str | int
@@ -36,18 +31,16 @@ Given = npt.ArrayLike | dict[str, Any] | None  # an object's vector, or its vect
 class Collection:
     """Get one from a `Database`. Any number of threads may share it."""
 
-    def __init__(self, folder: Folder, store: Store) -> None:
-        self._folder, self._store = folder, store
-        self.name = store.tables.name
-        self._embedder = Embedder(self.name)
+    def __init__(self, holdings: Holdings) -> None:
+        self._holdings, self.name = holdings, holdings.name
 
     def __repr__(self) -> str:
-        return f"<plait.Collection {self.name!r} in {self._folder.path}>"
+        return f"<plait.Collection {self.name!r} in {self._holdings.path}>"
 
     @property
     def schema(self) -> Schema:
         """The fields and settings, as they are now."""
-        return self._store.state().schema
+        return self._holdings.schema()
 
     def configure(
         self,
@@ -68,7 +61,7 @@ class Collection:
         settings: dict[str, Any] = {name: value for name, value in named.items() if value is not None}
         settings |= {} if synonyms is None else {"synonyms": declared_synonyms(synonyms)}
         self.alter(lambda old: replace(old, fields=declared, vectors=old.vectors | spaces, **settings))
-        self._embedder.attach(self.schema, functions_in(given))
+        self._holdings.embedder.attach(self.schema, functions_in(given))
 
     def alter(self, change: Callable[[Schema], Schema]) -> None:
         """As `configure`, with a function of the schema that runs while no one else can write."""
@@ -81,7 +74,7 @@ class Collection:
                 analyzer_of(field)
             return new
 
-        writer.alter(self._store, checked)
+        self._holdings.alter(checked)
 
     def add(
         self,
@@ -96,7 +89,7 @@ class Collection:
         Without `vectors` the collection's embedder makes them. `replace` deletes whatever passes
         it in the same commit.
         """
-        self._store.pool.require_writable()
+        self._holdings.require_writable()
         if not isinstance(replace, Filter | None):
             raise InvalidInput(f"replace must be a filter, not {shown(replace)}")
         objects = frames.as_objects(objects)
@@ -118,9 +111,9 @@ class Collection:
                 yield batch
 
         with intake.shown_progress(
-            intake.batches(objects, vectors, checker, self._embedder), objects, progress
+            intake.batches(objects, vectors, checker, self._holdings.embedder), objects, progress
         ) as source:
-            writer.add(self._store, checker, noted(source), replace)
+            self._holdings.add(checker, noted(source), replace)
         return ids
 
     def update(self, id: Id, changes: Mapping[str, Any], vector: Given = None) -> None:
@@ -140,10 +133,9 @@ class Collection:
 
         `change` may be called twice for an id, and must not write. Returns the ids that were written.
         """
-        self._store.pool.require_writable()
+        self._holdings.require_writable()
         checks.function("change", change)
-        keys = _keys(ids)
-        return writer.edit(self._store, keys, lambda: intake.edits(self._store, keys, change, self._embedder))
+        return self._holdings.edit(_keys(ids), change)
 
     def delete(self, ids: Id | Iterable[Id] | None = None, *, where: Filter | None = None) -> int:
         """Delete by id or by filter, and return how many objects there were."""
@@ -151,46 +143,37 @@ class Collection:
             raise InvalidInput("delete takes either ids or where=; to delete everything, drop the collection")
         if isinstance(ids, Filter):
             raise InvalidInput("give a filter by name, as in delete(where=...)")
-        return writer.delete_ids(self._store, _keys(ids)) if where is None else writer.delete_where(self._store, where)
+        return self._holdings.delete([] if ids is None else _keys(ids), where)
 
     def get(self, id: Id) -> Object | None:
-        return self._store.get_many([key := as_id(id)]).get(key)
+        return self._holdings.get_many([key := as_id(id)]).get(key)
 
     def get_many(self, ids: Iterable[Id], with_vectors: bool = False) -> dict[str, Any]:
         """The objects that exist, by id, or else `(object, vector)` pairs."""
         if not checks.flag("with_vectors", with_vectors):
-            return self._store.get_many(_keys(ids))
-        schema, found = self._store.get_with_vectors(_keys(ids))
+            return self._holdings.get_many(_keys(ids))
+        schema, found = self._holdings.get_with_vectors(_keys(ids))
         return {key: (stored.data, as_given(schema, stored.vectors)) for key, stored in found.items()}
 
     def __contains__(self, id: Id) -> bool:
         return self.get(id) is not None
 
     def __len__(self) -> int:
-        return self._store.state().objects
+        return self._holdings.count(None)
 
     def count(self, where: Filter | None = None) -> int:
-        if where is None:
-            return len(self)
-        with self._store.read() as reader:
-            return reader.count(reader.allowed(where))
+        return self._holdings.count(where)
 
     def ids(self, where: Filter | None = None) -> list[str]:
         """In no particular order. It reads no object."""
-        with self._store.read() as reader:
-            return reader.ids(reader.allowed(where))
+        return self._holdings.ids(where)
 
     def scan(self, where: Filter | None = None) -> Iterator[Object]:
         """The objects of one commit, in the order in which they were last written."""
-        with self._store.read() as reader:
-            for rows in in_chunks(reader.rows(reader.allowed(where))):
-                yield from reader.objects(rows)
+        return self._holdings.scan(where, with_vectors=False)
 
     def scan_with_vectors(self, where: Filter | None = None) -> Iterator[tuple[Object, Any]]:
-        with self._store.read() as reader:
-            for rows in in_chunks(reader.rows(reader.allowed(where))):
-                vectors = (as_given(reader.snapshot.schema, own) for own in reader.vectors(rows))
-                yield from zip(reader.objects(rows), vectors, strict=True)
+        return self._holdings.scan(where, with_vectors=True)
 
     def fetch(self, **page: Unpack[PageOptions]) -> Results:
         """A page of objects, ordered by the fields in `sort` and then by id. `"-year"` is descending."""
@@ -201,12 +184,7 @@ class Collection:
     ) -> list[Tally]:
         """Count objects and the values of their fields: in one `Tally`, or in one for each value of `by`."""
         paths, by = checks.names("fields", fields), None if by is None else checks.text("by", by)
-        with self._store.read() as reader:
-            if among is not None:
-                found = F("id").any_of(hit.id for hit in self._run(reader, among))
-                where = found if where is None else found & where
-            allowed = reader.allowed(where)
-            return [tally(reader, allowed, paths)] if by is None else tally_by(reader, allowed, paths, by)
+        return self._holdings.tally(paths, by, where, None if among is None else _request(among))
 
     def keyword(
         self,
@@ -221,9 +199,8 @@ class Collection:
         **page: Unpack[PageOptions],
     ) -> Results:
         """Search by words, with BM25F."""
-        request = Request(Page(**page), Words(query, search_in, operator, algorithm, phrases, prefix, typos))
-        with self._store.read(request.page.is_only_ids) as reader:
-            return run(reader, request)
+        words = Words(query, search_in, operator, algorithm, phrases, prefix, typos)
+        return self._holdings.search(Request(Page(**page), words))
 
     def nearest(
         self,
@@ -232,11 +209,13 @@ class Collection:
         using: Names = None,
         combine: str = "minimum",
         exact: bool = False,
+        effort: float = USUAL_EFFORT,
         max_distance: float | None = None,
         **page: Unpack[PageOptions],
     ) -> Results:
         """Search by meaning: approximately in a large collection, unless `exact`. Distances are always exact."""
-        return self.run(Request(Page(**page), near=Near(targets(text_or_vector, using), exact, max_distance, combine)))
+        near = Near(targets(text_or_vector, using), exact, max_distance, combine, effort)
+        return self._holdings.search(Request(Page(**page), None, near))
 
     def search(
         self,
@@ -254,6 +233,7 @@ class Collection:
         using: Names = None,
         combine: str = "minimum",
         exact: bool = False,
+        effort: float = USUAL_EFFORT,
         max_distance: float | None = None,
         **page: Unpack[PageOptions],
     ) -> Results:
@@ -262,15 +242,14 @@ class Collection:
         `alpha` and `fusion` default to the collection's, which are 0.5 and "auto" until they are configured.
         """
         words = Words(query, search_in, operator, algorithm, phrases, prefix, typos)
-        near = Near(targets(words.whole if vector is None else vector, using), exact, max_distance, combine)
-        with self._store.read() as reader:
-            schema = reader.snapshot.schema
-            alpha, fusion = schema.alpha if alpha is None else alpha, schema.fusion if fusion is None else fusion
-            request = Request(Page(**page), words, near, alpha, fusion)
-            request = resolved(request, reader.snapshot, self._embedder)
-            if not any(reader.snapshot.vector_counts.values()):
-                request.near = None
-            return run(reader, request)
+        near = Near(targets(words.whole if vector is None else vector, using), exact, max_distance, combine, effort)
+        return self._holdings.search(hybrid_request(Page(**page), words, near, alpha, fusion))
+
+    def search_many(
+        self, queries: Iterable[Any], vectors: Iterable[Given] | None = None, *, mode: str = "hybrid", **options: Any
+    ) -> list[Results]:
+        """What `search`, or with `mode` "keyword" or "vector" those calls, give for each query, using every core."""
+        return search_many(self._holdings, queries, vectors, mode, options)
 
     def similar(
         self, id: Id, *, alpha: float | None = None, using: Names = None, **page: Unpack[PageOptions]
@@ -283,19 +262,13 @@ class Collection:
 
     def run(self, request: Request) -> Results:
         """Any search or listing, given as data. The server's protocols all end here."""
-        with self._store.read() as reader:
-            return self._run(reader, request)
-
-    def _run(self, reader: Reader, request: Request) -> Results:
-        if not isinstance(request, Request):
-            raise InvalidInput(f"expected a plait.search.request.Request, not {shown(request)}")
-        return run(reader, resolved(request, reader.snapshot, self._embedder))
+        return self._holdings.search(_request(request))
 
     def embed(self, texts: Iterable[str], *, using: str | None = None) -> list[np.ndarray | None]:
         """The vector that a search would use for each text, or None for one that is blank."""
         schema, queries = self.schema, list(map(checks.query_text, texts if checks.is_several(texts) else [texts]))
         space = schema.vectors[name := schema.space(using)]
-        made = self._embedder.embed(schema, name, queries)
+        made = self._holdings.embedder.embed(schema, name, queries)
         return [None if vector is None else as_vector(vector, space.width, space.distance) for vector in made]
 
     def reembed(
@@ -307,21 +280,26 @@ class Collection:
         """
         from tqdm import tqdm
 
-        self._store.pool.require_writable()
+        self._holdings.require_writable()
         checks.flag("discard", discard)
         hidden = None if progress is None else not checks.flag("progress", progress)
         with tqdm(total=len(self), desc="embedding", unit=" objects", delay=1, leave=False, disable=hidden) as bar:
-            reembedding.reembed(self._store, self._embedder, embedder, using, discard, bar.update)
+            self._holdings.reembed(embedder, using, discard, bar.update)
 
     def compact(self) -> None:
         """Merge everything now, and give back all the disk space that can be. Results never depend on it."""
-        self._folder.compact(self._store)
+        self._holdings.compact()
 
     def info(self) -> dict[str, Any]:
         """The collection's settings, counts and sizes."""
-        with self._store.read() as reader:
-            return {"name": self.name, **describe(reader.snapshot)}
+        return {"name": self.name, **self._holdings.info()}
 
 
 def _keys(ids: object) -> list[str]:
     return list(dict.fromkeys(map(as_id, ids if checks.is_several(ids) else [ids])))
+
+
+def _request(given: object) -> Request:
+    if not isinstance(given, Request):
+        raise InvalidInput(f"expected a plait.search.request.Request, not {shown(given)}")
+    return given

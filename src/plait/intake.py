@@ -10,9 +10,10 @@ import msgspec
 from plait import checks
 from plait.embedding import Embedder, text_to_embed
 from plait.errors import InvalidInput, shown, unknown
+from plait.schema import Schema
 from plait.storage.builder import BATCH_BYTES, BATCH_OBJECTS
 from plait.storage.objects import Batch, Checker, Wanted, as_id, make_batch
-from plait.storage.store import Store
+from plait.storage.store import Stored
 from plait.storage.writer import Edits
 from plait.values import Object
 
@@ -67,7 +68,8 @@ def batches(
         bodies.append(body)
         wanted.append(own)
         size += len(body)
-        waiting += not embedded.keys() <= own.keys()
+        if embedded and not embedded.keys() <= own.keys():
+            waiting += 1
         if len(checked) == BATCH_OBJECTS or waiting == EMBEDDED_AT_A_TIME or size >= BATCH_BYTES:
             yield _embedded(checked, bodies, wanted, checker, embedder)
             checked, bodies, wanted, size, waiting = [], [], [], 0, 0
@@ -81,9 +83,8 @@ def batches(
             raise InvalidInput(unknown("field to embed", space.embed[0], checker.fields))
 
 
-def edits(store: Store, ids: list[str], change: Change, embedder: Embedder) -> Edits:
+def edits(schema: Schema, stored: Mapping[str, Stored], ids: list[str], change: Change, embedder: Embedder) -> Edits:
     """What `change` makes of the objects as they are now. A vector stays unless it is set, or its text changes."""
-    schema, stored = store.get_with_vectors(ids)
     checker, objects, bodies, wanted = Checker(schema), [], [], []
     for key in ids:
         _, old, kept = stored.get(key, (0, None, {}))

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import ALGORITHMS, scored
 
 import plait
-from plait.keyword.builder import KeywordBuilder
+from plait.storage.builder import SegmentBuilder
 
 WORDS = ["elm", "oak", "the", "Elm", "ash", "fir", "oaks", "of", "elm-oak", "yew", "rowan"]
 SHARES = [1 / (rank + 1) for rank in range(len(WORDS))]
@@ -78,7 +78,7 @@ def fill(collection, rng, names, shape, deleted_share):
 @given(st.lists(text_fields, min_size=1, max_size=3), scorings, segments, st.sampled_from([0, 0.2, 0.8]), st.integers())
 def test_algorithms_match_the_oracle(make, separate_segments, block_size, declared, scoring, shape, deleted, seed):
     rng, fields = random.Random(seed), dict(zip(NAMES, declared, strict=False))
-    with mock.patch.object(KeywordBuilder, "finish", partialmethod(KeywordBuilder.finish, block_size=block_size)):
+    with mock.patch.object(SegmentBuilder, "finish", partialmethod(SegmentBuilder.finish, block_size=block_size)):
         collection = make(fields={**fields, "n": int}, **scoring)
         objects = fill(collection, rng, list(fields), shape, deleted)
     expected = oracle.Keywords(objects, fields, **scoring)

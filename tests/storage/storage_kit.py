@@ -113,7 +113,7 @@ class Model:
 
 def settle(collection):
     """Wait for the merges that are running."""
-    collection._store.merger.wait()
+    collection._holdings.store.merger.wait()
 
 
 def disk_use(path):
@@ -122,7 +122,7 @@ def disk_use(path):
 
 def stray_files(db):
     """Those in the segments folder that the last commit does not name."""
-    with db._folder.pool.reading() as connection:
+    with db._depot._folder.pool.reading() as connection:
         named = {name for (name,) in connection.execute("SELECT name FROM segments").fetchall()}
     return [file.name for file in (db.path / "segments").iterdir() if file.stem not in named]
 

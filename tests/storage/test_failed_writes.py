@@ -216,7 +216,7 @@ def test_an_interrupt_just_as_a_thread_gets_its_turn_locks_no_one_out(path, monk
             raise KeyboardInterrupt
 
     with plait.open(path, timeout=0) as db, ThreadPoolExecutor() as threads:
-        docs, pool = db.create("docs", embedder=None), db._folder.pool
+        docs, pool = db.create("docs", embedder=None), db._depot._folder.pool
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(pool, "_turn", Interrupted(pool._turn))
             docs.add([{"id": "a"}])

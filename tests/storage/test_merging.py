@@ -20,7 +20,7 @@ DURING_A_MERGE = {
 
 
 @pytest.mark.parametrize("write", DURING_A_MERGE)
-@pytest.mark.parametrize("step", ["builder_for", "finish"])
+@pytest.mark.parametrize("step", ["add", "finish"])
 def test_a_write_that_lands_during_a_merge_is_kept(db, small_thresholds, no_routine_merges, monkeypatch, write, step):
     model = Model.create(db)
     for keys in (range(20), range(20, 40), range(40, 44)):

@@ -99,7 +99,7 @@ def test_a_reader_is_never_locked_out_and_a_killed_writer_leaves_no_lock(path, p
         db.create("docs", embedder=None).add([{"id": "A", "text": "first light"}], [[1, 0]])
         done.release(), told.acquire()
         db["docs"].add([{"id": "B", "text": "second wind"}], [[0, 1]])
-        with db._folder.pool.writing():
+        with db._depot._folder.pool.writing():
             done.release(), told.acquire()
 
     writer = Child(write)
@@ -122,7 +122,7 @@ def test_a_reader_is_never_locked_out_and_a_killed_writer_leaves_no_lock(path, p
 def test_a_thread_waits_no_longer_than_the_timeout(path):
     with plait.open(path, timeout=0.05) as db, ThreadPoolExecutor() as threads:
         docs = db.create("docs", embedder=None)
-        with db._folder.pool.writing(), pytest.raises(plait.Busy):
+        with db._depot._folder.pool.writing(), pytest.raises(plait.Busy):
             threads.submit(docs.add, [{"id": "a"}]).result()
         assert len(docs) == 0
 
@@ -132,7 +132,7 @@ def test_a_writer_that_never_pauses_starves_no_other(db, processes):
 
     def hog():
         while not stop.is_set():
-            with db._folder.pool.writing():
+            with db._depot._folder.pool.writing():
                 turns.value += 1
                 time.sleep(0.02)  # a slow disk
 
@@ -345,5 +345,5 @@ def test_a_folder_that_cannot_be_written_can_be_read(db, with_log, read_only):
 
 def test_check_reports_while_another_writer_holds_the_lock(db):
     Model.create(db).add(entries(range(3)))
-    with db._folder.pool.writing(), plait.open(db.path, timeout=0) as other:
+    with db._depot._folder.pool.writing(), plait.open(db.path, timeout=0) as other:
         assert other.check() == (3, [], [])

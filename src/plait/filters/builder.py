@@ -81,10 +81,15 @@ class ColumnsBuilder:
 
 
 def _encode(kind: str, docs: np.ndarray, values: list[Any], doc_count: int) -> dict[str, Any]:
-    distinct = sorted(set(values))
-    positions = dict(zip(distinct, range(len(distinct)), strict=True))
-    codes = np.fromiter(map(positions.__getitem__, values), np.min_scalar_type(len(distinct)), len(values))
-    stored = pack_strings(distinct) if kind == "string" else np.array(distinct, float if kind == "float" else np.int64)
+    stored: Any
+    if kind == "string":
+        distinct: Any = sorted(set(values))
+        positions = dict(zip(distinct, range(len(distinct)), strict=True))
+        stored, codes = pack_strings(distinct), np.fromiter(map(positions.__getitem__, values), np.int64, len(values))
+    else:
+        stored, codes = np.unique(np.array(values, float if kind == "float" else np.int64), return_inverse=True)
+        distinct = stored
+    codes = codes.astype(np.min_scalar_type(len(distinct)))
     if 4 * len(docs) < doc_count or np.bincount(docs).max() > 1:
         return {"values": stored, "count": len(distinct), "codes": codes, "docs": docs}
     by_doc = np.full(doc_count, len(distinct), codes.dtype)  # one past the last value stands for none

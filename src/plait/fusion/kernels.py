@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plait.native.jit import inner, kernel
+from plait.native.jit import brief_kernel, inner
 from plait.native.memory import Doubles, Int32s, Int64s, Ptr, Struct
 from plait.native.simd import greater, lesser
 from plait.native.topk import Ids, TopK, finish, offer, start
@@ -53,7 +53,7 @@ def enter(pool: Pool, side: Side, scores: Doubles, addresses: Int64s, count: int
         side.scores[place], side.ranks[place] = scores[rank], rank
 
 
-@kernel
+@brief_kernel
 def gather(
     pool: Pool,
     mask: int,
@@ -90,7 +90,7 @@ def share_by_score(side: Side, count: int, weight: float) -> None:
         side.shares[place] = scaled * weight if score == score else 0.0
 
 
-@kernel
+@brief_kernel
 def share_out(pool: Pool, alpha: float, by_rank: bool) -> None:
     if by_rank:
         share_by_rank(pool.keyword, pool.count, 1 - alpha)
@@ -100,7 +100,7 @@ def share_out(pool: Pool, alpha: float, by_rank: bool) -> None:
         share_by_score(pool.vector, pool.count, alpha)
 
 
-@kernel
+@brief_kernel
 def choose(pool: Pool, ids: Ptr[Ids], k: int) -> int:
     """Put the best in `pool.top` and their places in `pool.chosen`, and return how many there are."""
     start(pool.top, ids, k, -np.inf)

@@ -1,6 +1,7 @@
 """Build the index of one analyzer's fields, from text that arrives in batches."""
 
 from array import array
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,11 @@ import numpy as np
 from plait.analysis.analyzer import Analyzer
 from plait.keyword.dictionary import build_dictionary
 from plait.keyword.encoder import FIELD_BITS, OVERRUN, encode_postings
-from plait.keyword.inverting import Text, invert, write_sequences
+from plait.keyword.inverting import Text, count_occurrences, invert, measure_values, write_sequences
 from plait.keyword.layout import BLOCK_SIZE, length_norm
+from plait.keyword.lengths import field_lengths, pack_lengths
 from plait.keyword.packing import LONGEST_VARINT
 from plait.keyword.pieces import PieceTable
-from plait.keyword.structs import field_lengths
 from plait.native.memory import padded
 from plait.values import leaves
 
@@ -28,6 +29,7 @@ class KeywordBuilder:
         self._batches: list[tuple[str, np.ndarray, np.ndarray]] = []  # field, each value's document, its length
         self._with_positions = set[str]()
         self._occurrences = self._text_size = 0
+        self.totals = Counter[str]()  # of each field's lengths
 
     @property
     def memory(self) -> int:
@@ -52,14 +54,12 @@ class KeywordBuilder:
         pieces, ends, fresh = self._table.cut(list(map(str.encode, values)))
         self._analyze(fresh)
 
-        starts, so_far = np.frombuffer(self._piece_starts, np.int64), np.zeros(len(pieces) + 1, np.int64)
-        np.cumsum(np.frombuffer(self._piece_lengths, np.int32)[pieces], out=so_far[1:])
-        lengths = so_far[ends]
-        lengths[1:] -= lengths[:-1].copy()
-        self._occurrences += int((starts[1:][pieces] - starts[pieces]).sum())
-        self._batches.append((field, np.array(docs, np.int32), lengths.astype(np.int32)))
+        lengths, table = np.empty(len(ends), np.int32), (self._piece_lengths, self._piece_starts)
+        self._occurrences += measure_values(pieces, ends, len(ends), *table, lengths)
+        self._batches.append((field, np.array(docs, np.int32), lengths))
+        self.totals[field] += int(lengths.sum())
         self._value_starts.frombytes((ends + len(self._pieces)).tobytes())
-        self._pieces.frombytes(pieces.tobytes())
+        self._pieces.frombytes(pieces.data.cast("B"))
         if positions:
             self._with_positions.add(field)
 
@@ -73,16 +73,19 @@ class KeywordBuilder:
             self._piece_lengths.append(length)
         self._text_size += sum(map(len, pieces))
 
-    def add_lengths(self, totals: np.ndarray) -> None:
-        """Add each document's number of terms to `totals`."""
-        for _, docs, lengths in self._batches:
-            np.add.at(totals, docs, lengths.astype(totals.dtype))
+    def lengths(self, name: str, numbers: np.ndarray) -> np.ndarray:
+        """In one field. That of document i of `add` is at `numbers[i]`."""
+        lengths = np.zeros(len(numbers), np.int32)
+        for field, docs, values in self._batches:
+            if field == name:
+                np.add.at(lengths, numbers[docs], values)
+        return lengths
 
     def finish(self, renumbered: np.ndarray, b: float, block_size: int = BLOCK_SIZE) -> dict[str, Any]:
         """The index, as `KeywordIndex` reads it. Document i of `add` becomes `renumbered[i]`."""
         # Sorted fields pool their impacts in the same order in every segment.
-        names = sorted({field for field, _, _ in self._batches})
-        fields = [self._describe(name, renumbered, b) for name in names]
+        names = sorted(self.totals)
+        fields = [self._describe(name, self.lengths(name, renumbered), b) for name in names]
         terms = sorted(self._terms)
         text = self._text(terms, names, renumbered)
         occurrences, term_starts = self._invert(text, len(terms))
@@ -103,15 +106,10 @@ class KeywordBuilder:
             "positions": positions,
         }
 
-    def _describe(self, name: str, renumbered: np.ndarray, b: float) -> dict[str, Any]:
-        lengths = np.zeros(len(renumbered), np.int32)
-        for field, docs, values in self._batches:
-            if field == name:
-                np.add.at(lengths, renumbered[docs], values)
+    def _describe(self, name: str, lengths: np.ndarray, b: float) -> dict[str, Any]:
         total, filled = int(lengths.sum()), int(np.count_nonzero(lengths))
         base, slope = length_norm(b, total / max(filled, 1))
-        narrow = padded(lengths.astype(np.min_scalar_type(lengths.max())), 3)
-        return {"name": name, "lengths": narrow, "total": total, "filled": filled, "base": base, "slope": slope}
+        return {"name": name, **pack_lengths(lengths), "total": total, "filled": filled, "base": base, "slope": slope}
 
     def _text(self, terms: list[str], names: list[str], renumbered: np.ndarray) -> Text:
         ranks = np.empty(len(terms), np.int32)
@@ -131,9 +129,9 @@ class KeywordBuilder:
 
     def _invert(self, text: Text, term_count: int) -> tuple[np.ndarray, np.ndarray]:
         starts, occurrences = np.zeros(term_count + 1, np.int64), np.empty(self._occurrences, np.int32)
-        invert(text, starts[1:], occurrences, False)
+        count_occurrences(text, np.zeros(self._table.count, np.int32), self._table.count, starts[1:])
         np.cumsum(starts, out=starts)
-        invert(text, starts.copy(), occurrences, True)
+        invert(text, starts.copy(), occurrences)
         return occurrences, starts
 
     def _positions(self, text: Text, names: list[str], counts: np.ndarray, doc_count: int) -> dict[str, Any]:

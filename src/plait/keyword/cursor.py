@@ -2,12 +2,13 @@
 
 from plait.keyword import trace
 from plait.keyword.dictionary import find_list
-from plait.keyword.layout import BLOCK_SIZE, NO_MORE_DOCS, RUNGS, bitmap_pairs, is_dense
+from plait.keyword.layout import BLOCK_SIZE, FAR_SHIFT, NO_MORE_DOCS, RUNGS, bitmap_places, is_dense
+from plait.keyword.lengths import FieldLengths
 from plait.keyword.packing import packed_size, read_varint, unpack
-from plait.keyword.structs import Clause, Cursor, FieldLengths, Lane, Model, Segment, Work
+from plait.keyword.structs import Clause, Cursor, Lane, Model, Segment, Work
 from plait.native.bits import list_word
 from plait.native.jit import inner
-from plait.native.memory import Bits, Bytes, Int32s, as_int32s, as_int64s, as_uint16s
+from plait.native.memory import Bits, Bytes, Int32s, as_int32s, as_uint16s
 from plait.native.simd import (
     LANES,
     greater,
@@ -22,8 +23,9 @@ from plait.native.simd import (
     trailing_zeros,
 )
 
-# A decoded block, what decoding may write past it, and one slot for a lone block's start.
-DOCS_ROOM = BLOCK_SIZE + 64 + LANES
+# After a decoded block and what decoding may write past it: the last of each LANES, and a lone block's start.
+SUMMARY = BLOCK_SIZE + 64
+DOCS_ROOM = SUMMARY + 2 * LANES
 MARGIN = 1 + 1e-9  # far above rounding error: a bound rounded down could prune a true hit
 
 
@@ -74,13 +76,25 @@ def open_cursor(cursor: Cursor, model: Model, segment: Segment, clause: Clause, 
         lane.ladder, lane.peaks = ladders + lane.position * RUNGS, as_uint16s(at) + lane.position * blocks
     at += 2 * lanes * blocks
     cursor.dense = is_dense(postings, blocks, segment.doc_count)
-    pairs = bitmap_pairs(segment.doc_count) * cursor.dense
-    cursor.bitmap, cursor.ranks, cursor.data = as_int64s(at), as_int32s(at + 16 * pairs), at + 20 * pairs
+    cursor.bitmap, cursor.near_ranks, cursor.far_ranks, cursor.data = bitmap_places(
+        at, segment.doc_count * cursor.dense
+    )
 
     cursor.clause, cursor.k1, cursor.postings, cursor.blocks = clause, model.k1, postings, blocks
     cursor.block_shift, cursor.stored_lanes, cursor.lane_count = index.block_shift, lanes, searched
-    cursor.block, cursor.mark, cursor.decoded, cursor.scored = 0, 0, -1, -1
+    cursor.block, cursor.mark, cursor.window_end, cursor.decoded, cursor.scored = 0, 0, 0, -1, -1
     return True
+
+
+@inner
+def sort_by_priority(work: Work) -> None:
+    """The least first. They are few, and mostly in order already."""
+    for index in range(1, work.count):
+        cursor, at = work.order[index], index
+        while at > 0 and work.order[at - 1].priority > cursor.priority:
+            work.order[at] = work.order[at - 1]
+            at -= 1
+        work.order[at] = cursor
 
 
 @inner
@@ -130,6 +144,9 @@ def decode(work: Work, cursor: Cursor) -> None:
         docs[count - 1] = cursor.last_docs[block]
     for i in range(count, BLOCK_SIZE + 1, LANES):
         store(docs, i, ints(NO_MORE_DOCS))
+    store(docs, SUMMARY, ints(NO_MORE_DOCS))
+    for i in range(BLOCK_SIZE // LANES):
+        docs[SUMMARY + i] = docs[i * LANES + LANES - 1]
     cursor.decoded = block
     work.blocks_decoded += 1
     trace.note_term(work, trace.DECODED, cursor, block, 0.0)
@@ -138,10 +155,14 @@ def decode(work: Work, cursor: Cursor) -> None:
 @inner
 def position_of(docs: Int32s, doc: int) -> int:
     """How many of a decoded block's documents come before `doc`. Counting beats a binary search."""
-    count = 0
-    for i in range(0, BLOCK_SIZE, LANES):
-        count += popcount(load(docs, i) < doc)
-    return count
+    passed = LANES * popcount(load(docs, SUMMARY) < doc)
+    return passed + popcount(load(docs, passed) < doc)
+
+
+@inner
+def is_decoded(docs: Int32s, doc: int) -> bool:
+    """Whether a decoded block has `doc`."""
+    return (load(docs, LANES * popcount(load(docs, SUMMARY) < doc)) ^ doc < 1) != 0
 
 
 @inner
@@ -149,7 +170,8 @@ def rank_of(cursor: Cursor, doc: int) -> int:
     """How many postings of a dense list come before `doc`."""
     word = doc >> 6
     earlier_word = popcount(cursor.bitmap[word & ~1]) * (word & 1)
-    return cursor.ranks[doc >> 7] + earlier_word + popcount(cursor.bitmap[word] & ((1 << (doc & 63)) - 1))
+    before_pair = cursor.far_ranks[doc >> FAR_SHIFT] + cursor.near_ranks[doc >> 7]
+    return before_pair + earlier_word + popcount(cursor.bitmap[word] & ((1 << (doc & 63)) - 1))
 
 
 @inner

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from plait.keyword.layout import BLOCK_SIZE, LADDER, RUNGS, bitmap_pairs, code_above, impact, is_dense
+from plait.keyword.layout import BLOCK_SIZE, FAR_SHIFT, LADDER, RUNGS, bitmap_places, code_above, impact, is_dense
+from plait.keyword.lengths import FieldLengths, length_of
 from plait.keyword.packing import pack, packed_size, write_varint
-from plait.keyword.structs import FieldLengths, length_of
 from plait.native.jit import inner, kernel
 from plait.native.memory import (
+    Bits,
     Bytes,
     Int32s,
     Int64s,
@@ -15,7 +16,6 @@ from plait.native.memory import (
     Struct,
     UInt16s,
     as_int32s,
-    as_int64s,
     as_uint16s,
 )
 from plait.native.simd import greater, popcount
@@ -133,6 +133,16 @@ def write_ladder(ladder: UInt16s, histogram: Int32s) -> None:
 
 
 @inner
+def write_ranks(words: Bits, doc_count: int, near: UInt16s, far: Int32s) -> None:
+    rank = 0
+    for doc in range(0, doc_count, 128):
+        if doc % (1 << FAR_SHIFT) == 0:
+            far[doc >> FAR_SHIFT] = rank
+        near[doc >> 7] = rank - far[doc >> FAR_SHIFT]
+        rank += popcount(words[doc >> 6]) + popcount(words[(doc >> 6) + 1])
+
+
+@inner
 def write_header(encoder: Encoder, out: Bytes) -> Bytes:
     out = write_varint(write_varint(out, encoder.postings), encoder.lanes)
     for lane in range(encoder.lanes):
@@ -150,16 +160,13 @@ def write_list(encoder: Encoder, term: int, out: Bytes) -> Bytes:
     """Write the surveyed term into zeroed memory, and return the end."""
     lanes, blocks = encoder.lanes, (encoder.postings - 1) // encoder.block_size + 1
     several, dense = blocks > 1, is_dense(encoder.postings, blocks, encoder.doc_count)
-    pairs = bitmap_pairs(encoder.doc_count) * dense
     ladders = write_header(encoder, out)
     starts = ladders + 2 * lanes * RUNGS * several
     last_docs = starts + 4 * blocks * several
     peaks = last_docs + 4 * blocks
-    bitmap = peaks + 2 * lanes * blocks
-    words, ranks = as_int64s(bitmap), as_int32s(bitmap + 16 * pairs)
-    out = first_block = bitmap + 20 * pairs
+    words, near_ranks, far_ranks, first_block = bitmap_places(peaks + 2 * lanes * blocks, encoder.doc_count * dense)
 
-    at, previous_doc = encoder.term_starts[term], -1
+    out, at, previous_doc = first_block, encoder.term_starts[term], -1
     for block in range(blocks):
         count, at = gather_block(encoder, at, encoder.term_starts[term + 1])
         if several:
@@ -170,8 +177,7 @@ def write_list(encoder: Encoder, term: int, out: Bytes) -> Bytes:
             words[encoder.docs[i] >> 6] |= 1 << (encoder.docs[i] & 63)
         out = write_block(encoder, out, count, previous_doc, dense)
         previous_doc = as_int32s(last_docs)[block] = encoder.docs[count - 1]
-    for pair in range(1, pairs):
-        ranks[pair] = ranks[pair - 1] + popcount(words[2 * pair - 2]) + popcount(words[2 * pair - 1])
+    write_ranks(words, encoder.doc_count * dense, near_ranks, far_ranks)
     for lane in range(lanes * several):
         write_ladder(as_uint16s(ladders) + lane * RUNGS, encoder.histograms + lane * BINS)
     return out

@@ -3,16 +3,17 @@
 from plait.keyword.cursor import open_cursor
 from plait.keyword.kernels import next_cursor
 from plait.keyword.layout import code_value, impact
+from plait.keyword.lengths import length_of
 from plait.keyword.scoring import bound_blocks, find_candidates, frequency_at
-from plait.keyword.structs import Clause, Model, Work, length_of
-from plait.native.jit import kernel
+from plait.keyword.structs import Clause, Model, Work
+from plait.native.jit import brief_kernel, kernel
 from plait.native.memory import Bytes, Doubles
 from plait.native.topk import DOC_BITS, DOC_MASK
 
 FIELD_FACTS, BLOCK_FACTS = 4, 3
 
 
-@kernel
+@brief_kernel
 def describe_fields(work: Work, model: Model, clause: Clause, term: Bytes, address: int, out: Doubles) -> int:
     """For each searched field in which a document has the term: its number, frequency, length and weighted impact."""
     work.count, count = 0, 0

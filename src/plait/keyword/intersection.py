@@ -1,6 +1,6 @@
 """The documents that hold every term, found from the rarest term's list."""
 
-from plait.keyword.cursor import block_size, decode
+from plait.keyword.cursor import block_size, decode, sort_by_priority
 from plait.keyword.scoring import find_candidates, score_candidates
 from plait.keyword.structs import Work
 from plait.native.bits import has_bit
@@ -14,11 +14,8 @@ BLOCKS_AT_A_TIME = 32
 @inner
 def rarest_first(work: Work) -> None:
     for index in range(work.count):
-        cursor, at = work.order[index], index
-        while at > 0 and work.order[at - 1].postings > cursor.postings:
-            work.order[at] = work.order[at - 1]
-            at -= 1
-        work.order[at] = cursor
+        work.order[index].priority = work.order[index].postings
+    sort_by_priority(work)
 
 
 @inner

@@ -9,15 +9,19 @@ occurs is a *lane*, with its own frequencies and bounds.
     i32         start of each block, from the first           } blocks
     i32         last document of each block
     u16         peaks[lane][block]
-    u64, i32    bitmap, and postings before each 128 documents  (dense lists only)
+    u64         bitmap                                              } only in
+    u16, i32    postings before each 128 documents, counted from    } a dense
+                each 65,536th; and those before each 65,536th       } list
     blocks      u8 id width; u8 width of each lane; packed gaps; each lane's packed frequencies
 """
 
 from plait.native.jit import inner
+from plait.native.memory import Bits, Bytes, Int32s, UInt16s, as_int32s, as_int64s, as_uint16s
 from plait.native.simd import bits_to_float, float_to_bits, greater
 
 BLOCK_SIZE = 128  # postings that share one bound; an index may use a smaller power of two
-DENSE_SHARE = 24  # a term in one document of this many keeps its ids as a bitmap, to be probed at random
+DENSE_SHARE = 17  # a term in one document of this many keeps its ids as a bitmap, to be probed at random
+FAR_SHIFT = 16  # ranks are counted afresh this often, so that they fit in 16 bits
 NO_MORE_DOCS = 2**31 - 1  # sorts after every real document
 
 # A lane keeps the impact that this many of its postings reach, for a first guess at the k-th score.
@@ -38,7 +42,7 @@ def length_norm(b: float, mean_length: float) -> tuple[float, float]:
 
 @inner
 def impact(frequency: int, length: int, base: float, slope: float) -> float:
-    """A frequency, normalised by the length of its field."""
+    """A frequency, normalised by the length of its field. `scoring.pool_lane` does this for many at a time."""
     return frequency / (base + slope * length)
 
 
@@ -58,6 +62,13 @@ def is_dense(postings: int, blocks: int, doc_count: int) -> bool:
 
 
 @inner
-def bitmap_pairs(doc_count: int) -> int:
-    """A dense list has two bitmap words and one running count for each 128 documents."""
-    return (doc_count + 127) >> 7
+def bitmap_places(start: Bytes, doc_count: int) -> tuple[Bits, UInt16s, Int32s, Bytes]:
+    """Of a dense list's bitmap, its two tables of ranks, and what follows."""
+    pairs = (doc_count + 127) >> 7  # of words
+    near, far = start + 16 * pairs, start + 18 * pairs
+    return (
+        as_int64s(start),
+        as_uint16s(near),
+        as_int32s(far),
+        far + 4 * ((doc_count + (1 << FAR_SHIFT) - 1) >> FAR_SHIFT),
+    )

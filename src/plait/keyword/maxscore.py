@@ -6,27 +6,36 @@ optional ones are then probed, strongest first, and each probe drops candidates 
 """
 
 from plait.keyword import trace
-from plait.keyword.cursor import block_for, decode, position_of
+from plait.keyword.cursor import block_for, decode, position_of, rank_of, sort_by_priority
 from plait.keyword.scoring import bound_blocks, probe, score_block, score_candidates
 from plait.keyword.structs import Cursor, Work
-from plait.native.bits import clear_words, count_range, has_bit, list_bits
+from plait.native.bits import count_range, has_bit, list_bits
 from plait.native.jit import inner
 from plait.native.memory import Bits
-from plait.native.simd import lesser
+from plait.native.simd import LANES, greater, ints, last_lane, lesser, load, popcount, running_sum, store
 
 FIRST_WINDOW = 1024  # windows start small, so that the floor has risen before much is scored
 WINDOW = 65536
-MOST_TOUCHED = WINDOW // 4  # after this many additions it is quicker to zero all the sums than to retrace them
+SMALLEST_WINDOW = 64  # one word of a filter's bitmap
+TOO_FULL = -1
 PROBE_COST = 4  # a probe takes about as long as scoring this many postings in bulk
 
 
 @inner
+def skip_towards(cursor: Cursor, block: int, doc: int) -> int:
+    """A dense list's ranks lead straight to a document's block."""
+    return greater(rank_of(cursor, doc) >> cursor.block_shift, block) if cursor.dense else block
+
+
+@inner
 def bound_window(cursor: Cursor, low: int, high: int) -> None:
-    first = cursor.block = cursor.mark = block_for(cursor, cursor.block, low)
+    first = cursor.block = cursor.mark = block_for(cursor, greater(cursor.block, cursor.window_end - 1), low)
     if first == cursor.decoded and cursor.docs[position_of(cursor.docs, low)] >= high:
         cursor.window_end = first
     else:
-        cursor.window_end = lesser(block_for(cursor, first, high - 1) + 1, cursor.blocks)
+        cursor.window_end = lesser(
+            block_for(cursor, skip_towards(cursor, first, high - 1), high - 1) + 1, cursor.blocks
+        )
     cursor.bound = bound_blocks(cursor, first, cursor.window_end)
     cursor.priority = cursor.bound / cursor.postings
 
@@ -40,11 +49,7 @@ def rank_terms(work: Work, low: int, high: int) -> float:
         bound_window(cursor, low, high)
         reach += cursor.bound
         possible &= cursor.bound > 0 or not cursor.clause.required
-        at = index
-        while at > 0 and work.order[at - 1].priority > cursor.priority:
-            work.order[at] = work.order[at - 1]
-            at -= 1
-        work.order[at] = cursor
+    sort_by_priority(work)
     return reach if possible else 0.0
 
 
@@ -88,39 +93,69 @@ def list_essential(work: Work, cursor: Cursor, low: int, high: int, floor: float
 
 
 @inner
-def add_essential(work: Work, cursor: Cursor, low: int, high: int, floor: float, enough: float, added: int) -> int:
-    """Add a term to the window's sums, marking those that are `enough`. Returns the additions so far."""
-    sums, marked, touched = work.sums, work.marked, work.touched
+def gather_essential(work: Work, cursor: Cursor, low: int, high: int, floor: float, count: int) -> int:
+    """Add a term's postings to the `count` that are gathered, and mark their documents."""
+    slots, points, marked = work.gathered_slots, work.gathered_points, work.marked
     for block in range(cursor.mark, cursor.window_end):
         start, end = score_run(work, cursor, block, low, high, floor)
-        for i in range(start, end):
-            slot = cursor.docs[i] - low
-            score = sums[slot] + cursor.points[i]
-            sums[slot], touched[added + i - start] = score, slot
-            marked[slot >> 6] |= (score >= enough) << (slot & 63)
-        added = lesser(added + end - start, MOST_TOUCHED)
-    return added
+        for i in range(start, end, LANES):
+            store(slots, count + i - start, load(cursor.docs, i) - low)
+            store(points, count + i - start, load(cursor.points, i))
+        for i in range(count, count + end - start):
+            marked[slots[i] >> 5] |= 1 << (slots[i] & 31)
+        count += end - start
+    return count
+
+
+@inner
+def sum_gathered(work: Work, gathered: int, low: int, high: int) -> int:
+    """Merge them by document. The marks before a document's own say where it goes, so nothing is sorted."""
+    marked, before, words, so_far = work.marked, work.marks_before, (high - low + 31) >> 5, ints(0)
+    for at in range(0, words + 1, LANES):
+        counts = popcount(load(marked, at))
+        sums = running_sum(counts)
+        store(before, at, so_far + sums - counts)
+        so_far += last_lane(sums)
+    docs, scores, slots, count = work.docs, work.scores, work.gathered_slots, before[words]
+    for i in range(count):
+        scores[i] = 0
+    for i in range(gathered):
+        slot = slots[i]
+        place = before[slot >> 5] + popcount(marked[slot >> 5] & ((1 << (slot & 31)) - 1))
+        docs[place], scores[place] = low + slot, scores[place] + work.gathered_points[i]
+    for at in range(words):
+        marked[at] = 0
+    return count
+
+
+@inner
+def keep_reaching(work: Work, count: int, floor: float) -> int:
+    docs, scores, kept = work.docs, work.scores, 0
+    for i in range(count):
+        score = scores[i]
+        docs[kept], scores[kept] = docs[i], score
+        kept += score >= floor
+    return kept
 
 
 @inner
 def score_essential(work: Work, first: int, low: int, high: int, reach: float, optional_reach: float) -> int:
-    floor, sums, added = work.top.floor, work.sums, 0
+    floor, gathered = work.top.floor, 0
     if first + 1 == work.count:
         return list_essential(work, work.order[first], low, high, floor - optional_reach)
     for index in range(first, work.count):
         cursor = work.order[index]
-        added = add_essential(work, cursor, low, high, floor - (reach - cursor.bound), floor - optional_reach, added)
-    count = list_bits(work.marked, (high - low + 63) >> 6, low, work.docs, work.found)
-    for i in range(count):
-        work.scores[i] = sums[work.docs[i] - low]
-    clear_words(work.marked, 0, high - low)
-    if added == MOST_TOUCHED:
-        for slot in range(high - low):
-            sums[slot] = 0
-    else:
-        for i in range(added):
-            sums[work.touched[i]] = 0
-    return count
+        gathered = gather_essential(work, cursor, low, high, floor - (reach - cursor.bound), gathered)
+    return keep_reaching(work, sum_gathered(work, gathered, low, high), floor - optional_reach)
+
+
+@inner
+def can_gather(work: Work, first: int, size: int) -> bool:
+    most = 0
+    for index in range(first, work.count):
+        cursor = work.order[index]
+        most += lesser(lesser((cursor.window_end - cursor.mark) << cursor.block_shift, cursor.postings), size)
+    return most <= work.gathering_room
 
 
 @inner
@@ -145,16 +180,13 @@ def keep_allowed(work: Work, allowed: Bits, count: int) -> int:
 @inner
 def add_optional(work: Work, cursor: Cursor, count: int, floor: float) -> int:
     """Add a term to the candidates, and keep those that reach `floor`."""
-    docs, scores, found, kept = work.docs, work.scores, work.found, 0
-    hits = probe(work, cursor, count)
+    hits, docs, scores, found = probe(work, cursor, count), work.docs, work.scores, work.found
     for hit in range(hits):
         scores[found[hit]] += work.points[hit]
-    required = cursor.clause.required
-    for at in range(hits if required else count):
-        i = found[at] if required else at
-        score = scores[i]
-        docs[kept], scores[kept] = docs[i], score
-        kept += score >= floor
+    if cursor.clause.required:
+        for hit in range(hits):
+            docs[hit], scores[hit] = docs[found[hit]], scores[found[hit]]
+    kept = keep_reaching(work, hits if cursor.clause.required else count, floor)
     trace.note_term(work, trace.PROBED, cursor, kept, floor)
     trace.note_each(work, trace.CANDIDATE, cursor, docs, scores, kept)
     return kept
@@ -177,12 +209,14 @@ def apply_operator(work: Work, count: int) -> None:
 
 @inner
 def search_window(work: Work, allowed: Bits, low: int, high: int, doc_count: int) -> int:
-    """Leave the window's contenders in `work.docs` and `work.scores`, and return their number."""
+    """Leave the window's contenders in `work.docs` and `work.scores`, and return their number, or TOO_FULL."""
     reach = rank_terms(work, low, high)
     if reach < work.top.floor:
         trace.note_window(work, low, high, work.count)
         return 0
     optional, optional_reach = count_optional(work)
+    if not can_gather(work, optional, high - low):
+        return TOO_FULL
     trace.note_window(work, low, high, optional)
     if allowed and filter_is_narrower(work, allowed, optional, low, high, doc_count):
         optional, optional_reach = work.count, reach
@@ -206,21 +240,16 @@ def search_window(work: Work, allowed: Bits, low: int, high: int, doc_count: int
 
 
 @inner
-def keep_matches(work: Work, allowed: Bits, low: int, high: int, count: int) -> None:
-    clear_words(allowed, low, high)
-    for i in range(count):
-        allowed[work.docs[i] >> 6] |= (work.scores[i] >= work.top.floor) << (work.docs[i] & 63)
-
-
-@inner
-def maxscore(work: Work, allowed: Bits, first_address: int, doc_count: int, only_match: bool) -> None:
+def maxscore(work: Work, allowed: Bits, first_address: int, doc_count: int) -> None:
     low, size = 0, work.first_window
     while low < doc_count:
         high = lesser(low + size, doc_count)
         count = search_window(work, allowed, low, high, doc_count)
-        if only_match:
-            keep_matches(work, allowed, low, high, count)
-        else:
-            for i in range(count):
-                trace.collect(work, work.scores[i], first_address, work.docs[i])
+        if count == TOO_FULL:
+            size >>= 1
+            for index in range(work.count):
+                work.cursors[index].window_end = 0
+            continue
+        for i in range(count):
+            trace.collect(work, work.scores[i], first_address, work.docs[i])
         low, size = high, lesser(2 * size, WINDOW)

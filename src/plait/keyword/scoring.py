@@ -5,14 +5,15 @@ numbers are exact, so every algorithm, adding terms in whatever order, gets the 
 """
 
 from plait.keyword import trace
-from plait.keyword.cursor import block_for, block_size, decode, find_frequencies, position_of, rank_of
-from plait.keyword.layout import code_value, impact
+from plait.keyword.cursor import block_for, block_size, decode, find_frequencies, is_decoded, position_of, rank_of
+from plait.keyword.layout import code_value
+from plait.keyword.lengths import length_of
 from plait.keyword.packing import unpack, unpack_one
-from plait.keyword.structs import NO_SLOT, Cursor, Lane, Work, length_of
+from plait.keyword.structs import NO_SLOT, Cursor, Lane, Work
 from plait.native.bits import has_bit
 from plait.native.jit import inner
-from plait.native.memory import Doubles, Int32s
-from plait.native.simd import ceil, greater, lesser
+from plait.native.memory import Doubles, Int32s, UInt16s
+from plait.native.simd import LANES, Vec, ceil, doubles, greater, greatest, lesser, load, store
 
 
 @inner
@@ -21,28 +22,49 @@ def saturate(cursor: Cursor, pooled: float) -> float:
 
 
 @inner
+def highest(peaks: UInt16s, count: int) -> int:
+    if count < LANES:
+        peak = 0
+        for i in range(count):
+            peak = greater(peak, peaks[i])
+        return peak
+    lanes = load(peaks, count - LANES)
+    for i in range(0, count - LANES, LANES):
+        lanes = greater(lanes, load(peaks, i))
+    return greatest(lanes)
+
+
+@inner
 def bound_blocks(cursor: Cursor, first: int, end: int) -> float:
     """No document in these blocks gets more from this cursor."""
     pooled = 0.0
     for i in range(cursor.lane_count):
-        lane, peak = cursor.lanes[i], 0
-        for block in range(first, end):
-            peak = greater(peak, lane.peaks[block])
-        pooled += lane.most * code_value(peak)
+        pooled += cursor.lanes[i].most * code_value(highest(cursor.lanes[i].peaks + first, end - first))
     return saturate(cursor, pooled) + (pooled > 0)  # a point to spare, where saturation hides the margin
 
 
 @inner
+def rates_of(work: Work, lane: Lane, docs: Int32s, count: int) -> Vec:
+    """What one occurrence is worth in each of up to LANES ascending documents."""
+    field, length = lane.field, length_of(lane.field, docs[0])
+    if field.ascending and length == length_of(field, docs[count - 1]):
+        return doubles(lane.weight / (lane.slope * length + lane.base))
+    for i in range(count):
+        work.lengths[i] = length_of(field, docs[i])
+    return doubles(lane.weight) / (doubles(load(work.lengths, 0)) * lane.slope + lane.base)
+
+
+@inner
 def pool_lane(work: Work, cursor: Cursor, index: int, docs: Int32s, count: int, points: Doubles) -> None:
-    """Pool `work.frequencies` into `points`, and saturate them if this is the last lane."""
-    lane: Lane = cursor.lanes[index]
-    frequencies, lengths, least = work.frequencies, work.lengths, cursor.stored_lanes == 1
-    for i in range(count):
-        lengths[i] = length_of(lane.field, docs[i])
-    for i in range(count):
-        pooled = lane.weight * impact(frequencies[i] + least, lengths[i], lane.base, lane.slope)
-        pooled += points[i] if index else 0.0
-        points[i] = saturate(cursor, pooled) if index == cursor.lane_count - 1 else pooled
+    """Pool `work.frequencies` into `points`, and saturate them if this is the last lane. Writes whole vectors."""
+    lane, least = cursor.lanes[index], 1 if cursor.stored_lanes == 1 else 0
+    for i in range(0, count, LANES):
+        frequencies, pooled = load(work.frequencies, i) + least, load(points, i) if index else doubles(0)
+        if frequencies >= 1:
+            pooled += doubles(frequencies) * rates_of(work, lane, docs + i, lesser(count - i, LANES))
+        store(
+            points, i, ceil(pooled / (pooled + cursor.k1) * cursor.weight) if index + 1 == cursor.lane_count else pooled
+        )
 
 
 @inner
@@ -91,19 +113,19 @@ def find_in_bitmap(work: Work, cursor: Cursor, count: int) -> int:
 
 @inner
 def find_in_blocks(work: Work, cursor: Cursor, count: int) -> int:
-    docs, hits, last_doc = work.docs, 0, -1
-    for i in range(count):
-        doc = docs[i]
-        if doc > last_doc:
-            cursor.block = block_for(cursor, cursor.block, doc)
-            if cursor.block == cursor.blocks:
-                break
-            last_doc = cursor.last_docs[cursor.block]
-            decode(work, cursor)
-        position = position_of(cursor.docs, doc)
-        work.found[hits], work.found_docs[hits] = i, doc
-        work.ranks[hits] = (cursor.block << cursor.block_shift) + position
-        hits += cursor.docs[position] == doc
+    docs, found, hits, i = work.docs, work.found, 0, 0
+    while i < count:
+        block = cursor.block = block_for(cursor, cursor.block, docs[i])
+        if block == cursor.blocks:
+            break
+        decode(work, cursor)
+        earlier_hits, last_doc = hits, cursor.last_docs[block]
+        while i < count and docs[i] <= last_doc:
+            found[hits] = i
+            hits, i = hits + is_decoded(cursor.docs, docs[i]), i + 1
+        for hit in range(earlier_hits, hits):
+            doc = work.found_docs[hit] = docs[found[hit]]
+            work.ranks[hit] = (block << cursor.block_shift) + position_of(cursor.docs, doc)
     return hits
 
 

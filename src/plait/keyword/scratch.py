@@ -6,12 +6,14 @@ import numpy as np
 
 from plait.keyword.cursor import DOCS_ROOM
 from plait.keyword.layout import BLOCK_SIZE
-from plait.keyword.maxscore import FIRST_WINDOW, WINDOW
+from plait.keyword.maxscore import FIRST_WINDOW, SMALLEST_WINDOW, WINDOW
 from plait.keyword.structs import Cursor, Lane, Work
+from plait.native.simd import LANES
 from plait.native.topk import Collector
 
 INTEGER_BUFFERS = (
-    "touched",
+    "marked",
+    "marks_before",
     "docs",
     "found",
     "found_docs",
@@ -22,23 +24,26 @@ INTEGER_BUFFERS = (
     "last_slots",
     "rivalries",
 )
-REAL_BUFFERS = ("sums", "scores", "points", "group_scores", "best_rivals")
+REAL_BUFFERS = ("scores", "points", "group_scores", "best_rivals")
 
 
 class Scratch:
     def __init__(self, clauses: int, lanes: int, depth: int, **overrides: object) -> None:
         self.room = clauses, lanes, depth
-        self.collector = Collector(depth)
+        self.collector, gathered = Collector(depth), max(2 * WINDOW, clauses * SMALLEST_WINDOW)
         self.work = Work(
             top=self.collector.top,
             cursors=Cursor.blank(clauses),
             order=np.empty(clauses, np.int64),
             lanes=Lane.blank(lanes),
             block_docs=np.zeros(clauses * DOCS_ROOM, np.int32),
-            block_points=np.empty(clauses * BLOCK_SIZE),
-            marked=np.zeros(WINDOW // 64, np.int64),
+            block_points=np.empty(clauses * BLOCK_SIZE + LANES),
+            matching=np.zeros(WINDOW // 64, np.int64),
+            gathered_slots=np.empty(gathered + LANES, np.int32),
+            gathered_points=np.empty(gathered + LANES),
+            gathering_room=gathered,
             **{name: np.zeros(WINDOW + 64, np.int32) for name in INTEGER_BUFFERS},
-            **{name: np.zeros(WINDOW + 1) for name in REAL_BUFFERS},
+            **{name: np.zeros(WINDOW + 64) for name in REAL_BUFFERS},
             **{"first_window": FIRST_WINDOW, **overrides},
         )
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from plait.analysis.analyzer import AS_WRITTEN
 from plait.native.bits import shared_prefix
 from plait.native.jit import inner, kernel
 from plait.native.memory import Bytes, Int64s, Struct
@@ -13,7 +14,7 @@ from plait.native.strings import strings_at
 
 LONGEST_WORD = 40
 MOST_FOUND = 16384
-AS_WRITTEN = 1  # the byte that ends an unstemmed word, and is no part of it
+UNSTEMMED = ord(AS_WRITTEN)  # it ends such a word, and is no part of it
 
 
 class Speller(Struct):
@@ -77,7 +78,7 @@ def find_similar(speller: Speller, text: Bytes, starts: Int64s, count: int) -> i
         speller.table[at] = at
     term, found = 0, 0
     while term < count and found < MOST_FOUND:
-        size = starts[term + 1] - starts[term] - (text[starts[term + 1] - 1] == AS_WRITTEN)
+        size = starts[term + 1] - starts[term] - (text[starts[term + 1] - 1] == UNSTEMMED)
         edits, hopeless = edits_to(speller, text + starts[term], size)
         speller.found[found], speller.edits[found] = term, edits
         found += edits <= speller.most

@@ -22,6 +22,15 @@ def in_lane(cursor: Cursor, rank: int, one_lane: bool) -> bool:
 
 
 @inner
+def in_any_lane(cursor: Cursor, rank: int) -> bool:
+    """Of those that are searched, in a list with several."""
+    found = False
+    for index in range(cursor.lane_count):
+        found |= frequency_at(cursor, cursor.lanes[index], rank) > 0
+    return found
+
+
+@inner
 def holds(work: Work, cursor: Cursor, doc: int, one_lane: bool) -> bool:
     if cursor.dense:
         return has_bit(cursor.bitmap, doc) == 1 and in_lane(cursor, rank_of(cursor, doc), one_lane)

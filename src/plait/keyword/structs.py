@@ -1,33 +1,12 @@
 """What the keyword kernels see: indexes, a query, and the cursors that bring the two together."""
 
-from typing import Any
-
 from plait.keyword.dictionary import Dictionary
-from plait.native.jit import inner
-from plait.native.memory import Array, Bits, Bytes, Doubles, Int32s, Int64s, Ptr, Struct, UInt16s, as_int32s
+from plait.keyword.lengths import FieldLengths
+from plait.native.memory import Array, Bits, Bytes, Doubles, Int32s, Int64s, Ptr, Struct, UInt16s
 from plait.native.topk import Ids, TopK
 
 ANY_FIELD = -1
 NO_SLOT = -1
-
-
-class FieldLengths(Struct):
-    number: int  # in the collection
-    lengths: Bytes
-    size: int  # bytes in one length
-    mask: int
-    base: float  # the length norm under which this field's peaks were measured
-    slope: float
-
-
-def field_lengths(stored: dict[str, Any], number: int = 0) -> FieldLengths:
-    size = stored["lengths"].itemsize
-    return FieldLengths(**stored, number=number, size=size, mask=256**size - 1)
-
-
-@inner
-def length_of(field: FieldLengths, doc: int) -> int:
-    return as_int32s(field.lengths + doc * field.size)[0] & field.mask
 
 
 class Index(Struct):
@@ -83,6 +62,8 @@ class Clause(Struct):
     slot: int
     required: int  # no document matches the query without this clause
     rivalry: int  # of neighbours that share one above zero, only the best adds to a document's score
+    count: int  # in the query
+    share: float  # of its word's weight
 
 
 class Lane(Struct):
@@ -119,7 +100,8 @@ class Cursor(Struct):
     data: Bytes
     dense: bool
     bitmap: Bits
-    ranks: Int32s
+    far_ranks: Int32s
+    near_ranks: UInt16s
     # Where it stands:
     block: int
     mark: int  # a block to come back to, or to look ahead from
@@ -144,14 +126,18 @@ class Work(Struct):
     count: int
     need: int  # the fewest clauses that any match holds
     constrained: bool  # a score is not simply the sum over all the clauses
+    has_operator: bool  # a document needs more than one of them
     first_window: int  # documents; see `maxscore`
     lanes: Array[Lane]
     block_docs: Int32s
     block_points: Doubles
+    gathered_slots: Int32s  # the essential terms' documents, counted from the window's first
+    gathered_points: Doubles
+    gathering_room: int
     # Each of these has room for a window of documents:
-    sums: Doubles
-    marked: Bits
-    touched: Int32s
+    marked: Int32s  # a bitmap
+    marks_before: Int32s  # each of its words
+    matching: Bits
     docs: Int32s
     scores: Doubles
     found: Int32s

@@ -106,7 +106,7 @@ class FieldTerms:
         out = empty_bitmap(self._vocabulary.doc_count)
         places: dict[bytes, int] = {}
         order = array("q", [places.setdefault(term.encode(), len(places)) for term in terms])
-        clauses = b"".join([Clause.layout.pack(len(term), 0, 0, 0, 0, 0, 0) for term in places])
+        clauses = b"".join([Clause.layout.pack(len(term), 0, 0, 0, 0, 0, 0, 0, 0) for term in places])
         work, room = scratch(len(places), len(places), 0).work, bytearray(LONGEST_VARINT * len(terms))
         query = clauses, len(places), b"".join(places), ONES
         mark_phrase(work, self._model, *query, order, len(order), self._sequences, room, out)

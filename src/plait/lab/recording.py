@@ -13,8 +13,11 @@ from plait.keyword.trace import EVENT_SIZE, NO_TERM, WINDOW
 from plait.lab.packing import Packing, pack_ids
 from plait.limits import MAX_LAB_DOCUMENTS, MAX_LAB_TERMS
 from plait.native.jit import variant
-from plait.search.keyword_side import KeywordSide, idf, packed
+from plait.search.keyword_plan import packed
+from plait.search.keyword_side import KeywordSide
+from plait.search.lexicon import lexicon_of
 from plait.search.request import Words
+from plait.search.statistics import weigh
 from plait.storage.snapshot import Snapshot
 
 # A step moves a cursor on by a posting at least. It weighs each term, and has a few events besides.
@@ -58,9 +61,10 @@ class RecordedSide(KeywordSide):
     _find_best = staticmethod(variant(kernels.find_best, TRACING=True))
 
     def __init__(self, snapshot: Snapshot, words: Words, block_size: int) -> None:
-        super().__init__(snapshot, words, snapshot.live, snapshot.count)
-        if len(self._clauses) > MAX_LAB_TERMS:
-            raise InvalidInput(f"the lab takes {MAX_LAB_TERMS} different terms in a query, not {len(self._clauses)}")
+        query = weigh(words, lexicon := lexicon_of(snapshot, None))
+        if len(query.clauses) > MAX_LAB_TERMS:
+            raise InvalidInput(f"the lab takes {MAX_LAB_TERMS} different terms in a query, not {len(query.clauses)}")
+        super().__init__(lexicon, query, words.algorithm, snapshot.live, 1)
         self._block_size, self._trace = block_size, np.zeros((MOST_EVENTS, EVENT_SIZE))
 
     def _scratch(self, clauses: int, lanes: int, depth: int) -> Scratch:
@@ -69,7 +73,7 @@ class RecordedSide(KeywordSide):
         return Scratch(clauses + 1, lanes + 1, depth, **own)
 
     def events(self, lists: list[PostingList]) -> list[Event]:
-        positions, unit = {each.number: at for at, each in enumerate(lists)} | {NO_TERM: NO_TERM}, self._unit
+        positions, unit = {each.number: at for at, each in enumerate(lists)} | {NO_TERM: NO_TERM}, self.query.unit
         assert self._trace[0, 0] < MOST_EVENTS
         return [
             Event(int(kind), positions[int(term)], int(place), value * (1 if kind == WINDOW else unit), floor * unit)
@@ -78,15 +82,15 @@ class RecordedSide(KeywordSide):
 
     def posting_lists(self) -> list[PostingList]:
         """One for each term of the query. That of a term which no document has is empty."""
-        postings: dict[str, list[Posting]] = {clause.term: [] for clause in self._clauses}
-        for doc, parts in enumerate(self.term_parts(np.arange(self._total))):
+        postings: dict[str, list[Posting]] = {clause.term: [] for clause in self.query.clauses}
+        for doc, parts in enumerate(self.term_parts(np.arange(self.query.total))):
             for part in parts:
                 postings[part.term].append(Posting(doc, part.found_in[0].frequency, part.score))
         lists, work, size = [], self._scratch(1, 1, 1).work, self._block_size
-        for clause, weight in zip(self._clauses, self._weights, strict=True):
+        for clause, weight in zip(self.query.clauses, self.query.weights, strict=True):
             (record, _, term), facts, own = (
                 packed([clause]),
-                np.empty((self._total, BLOCK_FACTS)),
+                np.empty((self.query.total, BLOCK_FACTS)),
                 postings[clause.term],
             )
             count, number, is_bitmap = describe_blocks(work, self._model, record, term, weight, facts)
@@ -94,7 +98,7 @@ class RecordedSide(KeywordSide):
             for last, impact, bound in facts[:count].tolist():
                 held = own[len(blocks) * size :][:size]
                 packing = pack_ids([posting.doc for posting in held], blocks[-1].last if blocks else -1)
-                blocks.append(Block(int(last), impact, bound * self._unit, held, packing))
+                blocks.append(Block(int(last), impact, bound * self.query.unit, held, packing))
             bound = max((block.bound for block in blocks), default=0.0)
-            lists.append(PostingList(clause.term, number, idf(len(own), self._total), bound, is_bitmap, blocks))
+            lists.append(PostingList(clause.term, number, self.query.idf(len(own)), bound, is_bitmap, blocks))
         return lists

@@ -1,7 +1,6 @@
 """Sentence embedders and cross-encoders on ONNX Runtime."""
 
 import mmap
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,6 +11,7 @@ import onnxruntime
 import tokenizers
 
 from plait.errors import ModelError
+from plait.machine import cores
 from plait.models.files import TOKENIZER, ModelFiles
 from plait.models.names import Options
 
@@ -69,7 +69,7 @@ class Network:
         if len(batches) <= 1:
             parts = [reduce(*self._run(batch)) for batch in batches]
         else:
-            with ThreadPoolExecutor(_cores()) as pool:
+            with ThreadPoolExecutor(cores()) as pool:
                 parts = list(pool.map(lambda batch: reduce(*self._run(batch)), batches))
         return np.concatenate(parts)[np.argsort(order)] if parts else np.empty((0, 0), np.float32)
 
@@ -134,7 +134,3 @@ class OnnxReranker:
         if output.size != len(mask):
             raise ModelError(f"the model in {self._network.folder} is not a cross-encoder that gives one score")
         return output.ravel()
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plait.native.jit import inner, kernel
+from plait.native.jit import brief_kernel, inner
 from plait.native.memory import Bits, Bytes, Int32s
 from plait.native.simd import lesser, popcount, store_positions, trailing_zeros
 
@@ -64,7 +64,7 @@ def count_range(bits: Bits, low: int, high: int) -> int:
     return count
 
 
-@kernel
+@brief_kernel
 def _count_words(bits: Bits, words: int) -> int:
     return count_range(bits, 0, words << 6)
 

@@ -1,7 +1,8 @@
 """Compile Python functions to machine code, each for the one signature that its annotations give.
 
 `@kernel` marks a function that Python calls, `@inner` one that only kernels call. Neither may
-allocate, and both run without the GIL. Avoid `:=` in them, which Numba fails to type.
+allocate, and both run without the GIL, unless the kernel is a `@brief_kernel`.
+Avoid `:=` in them, which Numba fails to type.
 """
 
 import hashlib
@@ -107,8 +108,8 @@ def _announce() -> None:
     logging.getLogger("plait").warning("plait: compiling search kernels for this machine; each is compiled once")
 
 
-def _compile(function: Callable[..., R]) -> Callable[..., R]:
-    dispatcher = CPUDispatcher(function, targetoptions=dict(OPTIONS))
+def _compile(function: Callable[..., R], nogil: bool) -> Callable[..., R]:
+    dispatcher = CPUDispatcher(function, targetoptions={**OPTIONS, "nogil": nogil})
     try:
         dispatcher._cache = _Cache(function)
     except RuntimeError:  # Numba found no folder that it can write to
@@ -123,16 +124,21 @@ _dispatchers: list[Any] = []  # they own the machine code
 _loaders: list[Callable[[], object]] = []
 
 
-def kernel(function: Callable[..., R]) -> Callable[..., R]:
+def kernel(function: Callable[..., R], nogil: bool = True) -> Callable[..., R]:
     compiled = None
 
     def load() -> Callable[..., R]:
         nonlocal compiled
-        compiled = compiled or _compile(function)
+        compiled = compiled or _compile(function, nogil)
         return compiled
 
     _loaders.append(load)
     return wraps(function)(lambda *arguments: (compiled or load())(*arguments))
+
+
+def brief_kernel(function: Callable[..., R]) -> Callable[..., R]:
+    """One that keeps the GIL: getting it back from another thread would take longer than the call."""
+    return kernel(function, nogil=False)
 
 
 def variant(original: Callable[..., R], **constants: object) -> Callable[..., R]:

@@ -23,6 +23,8 @@ from numba.extending import (
 
 WORD = 8  # bytes in every struct field
 
+PLAIN_TYPES: dict[Any, Any] = {int: types.int64, float: types.float64, bool: types.boolean, None: types.none}
+
 # Each struct's annotations, by name. Types hold only the name, so that Numba can cache them.
 STRUCTS: dict[str, dict[str, Any]] = {}
 
@@ -63,7 +65,7 @@ def numba_type(annotation: Any) -> Any:
         return types.Tuple([numba_type(argument) for argument in arguments])
     if isinstance(annotation, type) and struct_name(annotation) in STRUCTS:
         return StructType(struct_name(annotation))
-    return {int: types.int64, float: types.float64, bool: types.boolean, None: types.none}[annotation]
+    return PLAIN_TYPES[annotation]
 
 
 @cache

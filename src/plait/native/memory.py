@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Self, TypeV
 import numpy as np
 from numba.core import types
 
-from plait.native.jit import kernel
+from plait.native.jit import brief_kernel
 from plait.native.lowering import STRUCTS, reinterpreter, struct_name
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ as_floats: Callable[[Ptr[Any]], Floats] = reinterpreter(Floats)
 as_integer: Callable[[Bytes], int] = reinterpreter(int)
 
 
-@kernel
+@brief_kernel
 def address_of(buffer: Bytes) -> int:
     return as_integer(buffer)
 

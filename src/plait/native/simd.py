@@ -13,7 +13,7 @@ from numba.core import cgutils, types
 from numba.core.typing import signature
 from numba.extending import intrinsic, models, register_model
 
-from plait.native.lowering import define, element_at, tagged
+from plait.native.lowering import PLAIN_TYPES, define, element_at, tagged
 from plait.native.memory import Bytes, Int32s, Ptr
 
 LANES = 16
@@ -34,6 +34,7 @@ class Vec:
         def __add__(self, other: "Vec | float") -> "Vec": ...
         def __sub__(self, other: "Vec | float") -> "Vec": ...
         def __mul__(self, other: "Vec | float") -> "Vec": ...
+        def __truediv__(self, other: "Vec | float") -> "Vec": ...
         def __and__(self, other: "Vec | int") -> "Vec": ...
         def __xor__(self, other: "Vec | int") -> "Vec": ...
         def __lt__(self, other: "Vec | float") -> int: ...
@@ -41,6 +42,7 @@ class Vec:
 
 
 Number = TypeVar("Number", int, float, Vec)
+Real = TypeVar("Real", float, Vec)
 Word = TypeVar("Word", int, Vec)
 
 
@@ -57,6 +59,7 @@ class _VecModel(models.PrimitiveModel):
 
 
 INTS, FLOATS, DOUBLES = (VecType(element) for element in SCALARS)
+PLAIN_TYPES[Vec] = DOUBLES  # in a signature
 
 
 def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
@@ -92,6 +95,7 @@ def _define_operator(functions: list[Any], on_ints: str, on_floats: str = "", co
 _define_operator([operator.add, operator.iadd], "add", "fadd")
 _define_operator([operator.sub], "sub", "fsub")
 _define_operator([operator.mul], "mul", "fmul")
+_define_operator([operator.truediv], "sdiv", "fdiv")
 _define_operator([operator.and_], "and_")
 _define_operator([operator.xor], "xor")
 _define_operator([operator.lt], "icmp_signed", "fcmp_ordered", "<")
@@ -160,6 +164,11 @@ def _total(builder: Any, kinds: Any, lanes: Any) -> Any:
     return builder.sext(value, I64) if kinds[0] == INTS else builder.fpext(value, ir.DoubleType())
 
 
+@_instruction(lambda _: types.int64)
+def _greatest(builder: Any, kinds: Any, lanes: Any) -> Any:
+    return builder.sext(_call(builder, "llvm.vector.reduce.smax.v16i32", I32, lanes), I64)
+
+
 @_instruction(lambda _: INTS)
 def _running_sum(builder: Any, kinds: Any, lanes: Any) -> Any:
     for step in (1, 2, 4, 8):
@@ -219,7 +228,10 @@ def _bit_length(builder: Any, kinds: Any, word: Any) -> Any:
 
 
 def _real_function(name: str) -> Any:
-    return _instruction(lambda _: types.float64)(lambda builder, _, x: _call(builder, f"llvm.{name}.f64", x.type, x))
+    def emit(builder: Any, kinds: Any, value: Any) -> Any:
+        return _call(builder, f"llvm.{name}.{'v16f64' if kinds[0] == DOUBLES else 'f64'}", value.type, value)
+
+    return _instruction(lambda kind: kind)(emit)
 
 
 @_instruction(lambda _: types.int64)
@@ -240,7 +252,7 @@ def _prefetch(builder: Any, kinds: Any, place: Any) -> Any:
 
 def _chooser(comparison: str) -> Any:
     def choose(builder: Any, kinds: Any, a: Any, b: Any) -> Any:
-        compare = builder.icmp_signed if kinds[0] == types.int64 else builder.fcmp_ordered
+        compare = builder.icmp_signed if kinds[0] in (types.int64, INTS) else builder.fcmp_ordered
         return builder.select(compare(comparison, a, b), a, b)
 
     return _instruction(lambda kind, _: kind)(choose)
@@ -253,6 +265,7 @@ floats: Callable[[Vec | float], Vec] = _converter(FLOATS)
 doubles: Callable[[Vec | float], Vec] = _converter(DOUBLES)
 total: Callable[[Vec], float] = _total
 int_total: Callable[[Vec], int] = _total
+greatest: Callable[[Vec], int] = _greatest  # of int32 lanes
 running_sum: Callable[[Vec], Vec] = _running_sum
 last_lane: Callable[[Vec], Vec] = _last_lane  # copied to every lane
 unpack_lanes: Callable[[Bytes, int], Vec] = _unpack_lanes  # 16 values of that many bits; reads 64 bytes
@@ -260,7 +273,8 @@ store_positions: Callable[[Int32s, int, int], None] = _store_positions  # a word
 popcount: Callable[[Word], Word] = _popcount
 trailing_zeros: Callable[[int], int] = _trailing_zeros
 bit_length: Callable[[int], int] = _bit_length
-ceil: Callable[[float], float] = _real_function("ceil")
+ceil: Callable[[Real], Real] = _real_function("ceil")
+log: Callable[[float], float] = _real_function("log")
 sqrt: Callable[[float], float] = _real_function("sqrt")
 float_to_bits: Callable[[float], int] = _float_to_bits
 bits_to_float: Callable[[int], float] = _bits_to_float

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from plait.native.bits import compare_bytes
-from plait.native.jit import kernel
+from plait.native.jit import brief_kernel
 from plait.native.memory import Bytes, Int64s
 
 
@@ -24,7 +24,7 @@ def strings_at(packed: dict[str, Any], positions: np.ndarray) -> list[str]:
     return [str(text[start:end], "utf-8") for start, end in bounds]
 
 
-@kernel
+@brief_kernel
 def _count_before(text: Bytes, starts: Int64s, count: int, key: Bytes, size: int) -> int:
     low, high = 0, count
     while low < high:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plait.native.bits import compare_bytes, copy_bytes
-from plait.native.jit import inner, kernel
+from plait.native.jit import brief_kernel, inner
 from plait.native.memory import Bytes, Doubles, Int32s, Int64s, Ptr, References, Struct
 from plait.native.simd import greater, prefetch
 
@@ -164,7 +164,7 @@ def finish(top: TopK, unit: float) -> int:
     return top.count
 
 
-@kernel
+@brief_kernel
 def write_ids(ids: Ptr[Ids], addresses: Int64s, count: int, out: Bytes, room: int) -> int:
     """Write each id and a NUL, if there is room for all. Returns the room that they need."""
     needed = 0

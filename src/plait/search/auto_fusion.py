@@ -6,9 +6,9 @@ from plait.fusion.candidates import Candidates
 from plait.models import DEFAULT_MODEL
 from plait.native.memory import References
 from plait.schema import Schema
-from plait.search.keyword_side import KeywordSide
 from plait.search.request import Request
-from plait.search.several_vectors import AnyVectorSide
+from plait.search.source import Keywords, Vectors
+from plait.vector.neighbours import neighbour_means
 
 FEWEST_CANDIDATES, BLENDED, NEIGHBOURS_SHARE = 100, 50, 0.35
 LEAST_READABLE = 0.05
@@ -26,14 +26,14 @@ def readable_share(request: Request, schema: Schema) -> float:
     return max(1 - len(NOT_LATIN.findall(text)) / max(1, len(LETTER.findall(text))), LEAST_READABLE)
 
 
-def blend_with_neighbours(pool: Candidates, ids: References, vectors: AnyVectorSide) -> None:
+def blend_with_neighbours(pool: Candidates, ids: References, vectors: Vectors) -> None:
     """Objects that are alike tend to answer the same questions. A few candidates are too few to tell."""
     if pool.count >= FEWEST_CANDIDATES:
         (scores, addresses), places = pool.best(ids, BLENDED)
-        pool.adjustments[places] = NEIGHBOURS_SHARE * (vectors.neighbour_means(addresses, scores) - scores)
+        pool.adjustments[places] = NEIGHBOURS_SHARE * (neighbour_means(vectors.directions(addresses), scores) - scores)
 
 
-def lead_with_known_item(pool: Candidates, ids: References, keywords: KeywordSide) -> None:
+def lead_with_known_item(pool: Candidates, ids: References, keywords: Keywords) -> None:
     """The best keyword hit comes first if the query all but names it. That hit has place 0."""
     (scores, _), places = pool.best(ids, 1)
     best, keyword_scores = scores.item(0), pool.keyword.scores

@@ -5,24 +5,25 @@ from copy import copy
 from typing import Any
 
 from plait.filters.binding import kind_at
-from plait.search.pages import DEPTHS, Found
+from plait.search.pages import DEPTHS
 from plait.search.request import Page
-from plait.storage.reader import Reader
+from plait.search.results import Found
+from plait.search.source import Source
 from plait.values import identity, instant, values_at
 
 
-def grouped_page(reader: Reader, page: Page, best: Callable[[int], Found]) -> Found:
+def grouped_page(source: Source, page: Page, best: Callable[[int], Found]) -> Found:
     """`limit` and `offset` count groups. An object with no value stands alone, and one with several joins each.
 
     A group is filled from the tier in which it first appears, so that it is the same on any page.
     """
     path, end = str(page.group_by), page.offset + page.limit
-    key_of = instant if kind_at(path, reader.snapshot.schema) == "datetime" else identity
+    key_of = instant if kind_at(path, source.schema) == "datetime" else identity
     groups: dict[Any, Found] = {}
     seen = 0
     for depth in DEPTHS:
         closed, (hits, addresses) = set(groups), best(depth)
-        objects = reader.objects(reader.rows_at(addresses[seen:]))
+        objects = source.objects(addresses[seen:])
         for hit, address, data in zip(hits[seen:], addresses[seen:], objects, strict=True):
             values: dict[Any, Any] = {key_of(v): v for v in values_at(data, path) if not isinstance(v, dict)}
             for key, value in (values or {(address,): None}).items():

@@ -5,17 +5,17 @@ import numpy as np
 from plait.fusion.candidates import Side, candidates
 from plait.native.topk import NOTHING, Ranking, ids_at
 from plait.search.auto_fusion import blend_with_neighbours, lead_with_known_item, readable_share
-from plait.search.keyword_side import KeywordSide
 from plait.search.request import FIRST_DEPTH, Request
 from plait.search.results import Explanation, Hit, SidePart
-from plait.search.several_vectors import AnyVectorSide
-from plait.storage.snapshot import Snapshot
+from plait.search.source import Source
 
 
 class Tier:
     """It lasts until the thread's next tier is made."""
 
-    def __init__(self, snapshot: Snapshot, request: Request, keywords: KeywordSide, vectors: AnyVectorSide, depth: int):
+    def __init__(self, source: Source, request: Request, depth: int) -> None:
+        keywords, vectors = source.keywords, source.vectors
+        assert keywords and vectors
         by_words = keywords.best(depth) if request.alpha < 1 else NOTHING
         by_vector = vectors.best(depth) if request.alpha > 0 else NOTHING
         self.exhausted = len(by_words.scores) < depth and len(by_vector.scores) < depth  # none deeper has more
@@ -27,24 +27,24 @@ class Tier:
             pool.complete(pool.keyword, keywords.scores)
             pool.complete(pool.vector, vectors.scores)
         is_auto = request.fusion == "auto"
-        pool.share_out(request.fusion, request.alpha * (readable_share(request, snapshot.schema) if is_auto else 1))
+        pool.share_out(request.fusion, request.alpha * (readable_share(request, source.schema) if is_auto else 1))
         if is_auto and depth == FIRST_DEPTH and len(by_words.scores) and len(by_vector.scores):
-            blend_with_neighbours(pool, snapshot.ids, vectors)
+            blend_with_neighbours(pool, source.ids, vectors)
             if request.alpha <= 0.5:
-                lead_with_known_item(pool, snapshot.ids, keywords)
-        self._snapshot, self._request, self._score_offset = snapshot, request, vectors.score_offset
+                lead_with_known_item(pool, source.ids, keywords)
+        self._source, self._request, self._score_offset = source, request, vectors.score_offset
 
     def best(self, depth: int) -> tuple[Ranking, np.ndarray]:
         """With the places that `hits` takes."""
-        best = self._pool.best_as_weaviate if self._snapshot.schema.scoring == "weaviate" else self._pool.best
-        return best(self._snapshot.ids, depth)
+        best = self._pool.best_as_weaviate if self._source.schema.scoring == "weaviate" else self._pool.best
+        return best(self._source.ids, depth)
 
     def hits(self, places: np.ndarray, scores: list[float], adjustment: float) -> list[Hit]:
         """`adjustment` is what has been added to all the scores."""
         keyword, vector = self._pool.keyword, self._pool.vector
         keyword_scores = [score if score == score else None for score in keyword.scores[places].tolist()]
         distances = [0 - score if score == score else None for score in vector.scores[places].tolist()]
-        ids = ids_at(self._snapshot.ids, self._pool.addresses[places])
+        ids = ids_at(self._source.ids, self._pool.addresses[places])
         hits = list(map(Hit, ids, scores, keyword_scores, distances))
         if self._request.page.explain:
             for hit, place in zip(hits, places.tolist(), strict=True):

@@ -1,7 +1,8 @@
 """From a schema and a query's text to clauses: which terms to look for, where, and which must match."""
 
+from array import array
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -11,11 +12,11 @@ from plait import checks
 from plait.analysis import analyzer_of
 from plait.analysis.analyzer import Analyzer, QueryTerms
 from plait.errors import InvalidInput, shown
+from plait.keyword import structs
 from plait.keyword.structs import NO_SLOT
 from plait.limits import MAX_QUERY_TERMS
 from plait.schema import MAX_WEIGHT, Schema, Text, kind_of
 from plait.search.request import Words
-from plait.search.rivals import Shares
 from plait.search.synonyms import Thesaurus, rewritten
 
 NO_TERM = "\0\0"  # makes a word one that only its rivals can match
@@ -41,6 +42,9 @@ class Family(NamedTuple):
     thesaurus: Thesaurus | None
 
 
+Shares = dict[str, float]  # by term, of the word's weight
+NO_RIVALS: Mapping[str, Shares] = {}
+Packed = tuple[bytes, int, bytes]  # clauses, their number, and their terms
 FindRivals = Callable[[Family], tuple[dict[str, Shares], str | None]]
 
 
@@ -56,6 +60,20 @@ class Clause(msgspec.Struct, gc=False):
     required: bool = False
     rivalry: int = 0
     share: float = 1.0  # of its word's weight
+
+
+_pack_clause = structs.Clause.layout.pack
+
+
+def packed(clauses: Sequence[Clause]) -> Packed:
+    """As the kernels take them."""
+    records, terms = [], []
+    for c in clauses:
+        terms.append(term := c.term.encode())
+        records.append(
+            _pack_clause(len(term), c.scope, c.group, c.need, c.slot, c.required, c.rivalry, c.count, c.share)
+        )
+    return b"".join(records), len(terms), b"".join(terms)
 
 
 def searched_fields(schema: Schema, search_in: tuple[str, ...] | None) -> dict[str, float]:
@@ -81,6 +99,7 @@ class Planner:
 
     def __init__(self, schema: Schema, search_in: tuple[str, ...] | None) -> None:
         self.by_field = schema.scoring == "weaviate"
+        self.all_fields = list(schema.fields)  # by number
         self.scopes: list[Scope] = []
         self.families: list[Family] = []
         grouped: dict[tuple[Analyzer, frozenset[str]], dict[str, float]] = {}
@@ -102,6 +121,7 @@ class Planner:
                 family = Family(analyzer, stop_list, everywhere, everywhere if keeping == weights else some, thesaurus)
             self.families.append(family)
         self.family_of = {scope: at for at, family in enumerate(self.families) for scope in family.word_scopes}
+        self.boosts = array("d", [scope.boost for scope in self.scopes])
         self.most_fields = max((len(scope.weights) for scope in self.scopes), default=0)
 
     def _add(self, scope: Scope) -> int:
@@ -115,6 +135,9 @@ class Planner:
             if words.phrases and (words.text or len(words.phrases) > 1 or not given.words):
                 given = _with_phrases(given, family, words.phrases)
             widens = find_rivals or family.thesaurus or given.other_stems
+            if not (widens or self.by_field):
+                groups.append(_group(given, operator, scopes, family.stopword_scopes, NO_RIVALS))
+                continue
             readings = _widened(family, given, operator, find_rivals) if widens else [(given, operator, {})]
             for terms, needed, rivals in readings:
                 if self.by_field and needed not in ("or", "and-cross"):  # Weaviate asks it of each field alone

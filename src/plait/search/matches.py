@@ -9,7 +9,8 @@ from plait.native.memory import References
 from plait.native.topk import DOC_BITS, DOC_MASK
 from plait.search.keyword_side import KeywordSide
 from plait.search.request import Request
-from plait.search.several_vectors import AnyVectorSide
+from plait.search.several_vectors import SeveralVectors
+from plait.search.vector_side import VectorSide
 from plait.storage.snapshot import Snapshot
 
 
@@ -18,7 +19,7 @@ def matching(
     request: Request,
     allowed: References,
     keywords: KeywordSide | None,
-    vectors: AnyVectorSide | None,
+    vectors: VectorSide | SeveralVectors | None,
 ) -> References:
     """What the words match, and what has a vector that is near enough."""
     if not (keywords or vectors):
@@ -33,8 +34,11 @@ def matching(
         words = by_words.items[number] if by_words else np.zeros_like(bitmap)
         if keywords and request.alpha == 0:
             bitmap &= words
-        docs = set_bits(bitmap)
-        near = _bitmap(snapshot, number, docs[vectors.reaches_floor(number, docs)])
+        if isinstance(vectors, VectorSide) and vectors.floor == -np.inf:
+            near = bitmap & vectors.holders(number)
+        else:
+            docs = set_bits(bitmap)
+            near = _bitmap(snapshot, number, docs[vectors.scores(number << DOC_BITS | docs) >= vectors.floor])
         found.append(near if bounded else near | words)
     return References(found)
 

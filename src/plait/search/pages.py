@@ -6,24 +6,28 @@ what came before it, and never scored above that.
 """
 
 import math
-from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
 from plait.limits import MAX_RESULTS
-from plait.native.memory import References
 from plait.native.topk import ids_at
 from plait.search.autocut import autocut
 from plait.search.hybrid import Tier
-from plait.search.keyword_side import KeywordSide
-from plait.search.request import FIRST_DEPTH, Page
-from plait.search.results import Explanation, Hit, SidePart
-from plait.search.several_vectors import AnyVectorSide
+from plait.search.listing import sorted_page
+from plait.search.request import FIRST_DEPTH, Page, Request
+from plait.search.results import Explanation, Found, Hit, SidePart
+from plait.search.source import Keywords, Source, Vectors
 
 DEPTHS = (FIRST_DEPTH, 1000, MAX_RESULTS)
 GAP = 1e-9  # between the last fused score of one tier and the first of the next
 
-Found = tuple[list[Hit], list[int]]  # a page, and its documents' addresses
+
+def ranked_page(source: Source, request: Request, page: Page) -> Found:
+    keywords, vectors = source.keywords, source.vectors
+    if keywords:
+        return _hybrid_page(source, request, page) if vectors else _keyword_page(source, page, keywords)
+    return _vector_page(source, page, vectors) if vectors else sorted_page(source, page)
 
 
 def _end(page: Page, first_tier: np.ndarray) -> int:
@@ -39,46 +43,47 @@ def _exact_depth(page: Page) -> int:
     return max(page.offset + page.limit, FIRST_DEPTH) if page.autocut else page.offset + page.limit
 
 
-def keyword_page(page: Page, keywords: KeywordSide, ids: References) -> Found:
+def _keyword_page(source: Source, page: Page, keywords: Keywords) -> Found:
     ranked, addresses = keywords.best(_exact_depth(page))
     if page.offset or page.autocut:
         shown = slice(page.offset, _end(page, ranked[:FIRST_DEPTH]))
         ranked, addresses = ranked[shown], addresses[shown]
     if not (scores := ranked.tolist()):
         return [], []
-    hits = list(map(Hit, ids_at(ids, addresses), scores, scores))
+    hits = list(map(Hit, ids_at(source.ids, addresses), scores, scores))
     if page.explain:
         for rank, hit in enumerate(hits, page.offset + 1):
             hit.explanation = Explanation(None, SidePart(hit.score, rank, hit.score), None, [])
     return hits, addresses.tolist()
 
 
-def vector_page(page: Page, vectors: AnyVectorSide, ids: References) -> Found:
-    hits, addresses, end = list[Hit](), list[int](), 0
-    for number, depth in enumerate((_exact_depth(page),) if vectors.exact else DEPTHS):
+def _vector_page(source: Source, page: Page, vectors: Vectors) -> Found:
+    hits, addresses, end, offset = list[Hit](), list[int](), 0, vectors.score_offset
+    for depth in (_exact_depth(page),) if vectors.exact else DEPTHS:
         raw, found = vectors.best(depth)
-        end, exhausted, earlier = end if number else _end(page, raw[:FIRST_DEPTH]), len(raw) < depth, set(addresses)
-        for key, score, address in zip(ids_at(ids, found[:end]), raw[:end].tolist(), found[:end].tolist(), strict=True):
-            if address not in earlier and len(hits) < end:
-                natural = score + vectors.score_offset  # above the last, if an earlier tier missed this one
-                in_order = not number or (-natural, key) > (-hits[-1].score, hits[-1].id)
-                hits.append(
-                    hit := Hit(key, natural if in_order else math.nextafter(hits[-1].score, -math.inf), None, 0 - score)
-                )
-                addresses.append(address)
-                if page.explain:
-                    hit.explanation = Explanation(
-                        None, None, SidePart(natural, len(hits), natural), [], hit.score - natural
-                    )
+        end, exhausted = end if hits else _end(page, raw[:FIRST_DEPTH]), len(raw) < depth
+        fresh = np.flatnonzero(~np.isin(found, addresses))[: end - len(hits)] if hits else slice(end)
+        scores, found = raw[fresh].tolist(), found[fresh]
+        tier = [
+            Hit(key, score + offset, None, 0 - score)
+            for key, score in zip(ids_at(source.ids, found), scores, strict=True)
+        ]
+        for before, hit in pairwise([hits[-1], *tier]) if hits else ():
+            if (-hit.score, hit.id) <= (-before.score, before.id):  # an earlier tier missed it
+                hit.score = math.nextafter(before.score, -math.inf)
+        for rank, (hit, score) in enumerate(zip(tier, scores, strict=True), len(hits) + 1) if page.explain else ():
+            part = SidePart(score + offset, rank, score + offset)
+            hit.explanation = Explanation(None, None, part, [], hit.score - part.score)
+        hits, addresses = hits + tier, addresses + found.tolist()
         if exhausted or len(hits) >= end:
             break
     return hits[page.offset :], addresses[page.offset :]
 
 
-def hybrid_page(page: Page, tier_at: Callable[[int], Tier]) -> Found:
+def _hybrid_page(source: Source, request: Request, page: Page) -> Found:
     hits, earlier, last_score, end = list[Hit](), list[int](), math.inf, page.offset + page.limit
     for depth in DEPTHS:
-        tier, cuts = tier_at(depth), page.autocut and depth == FIRST_DEPTH
+        tier, cuts = Tier(source, request, depth), page.autocut and depth == FIRST_DEPTH
         (scores, addresses), places = tier.best(2 * depth if cuts else end)
         if cuts:
             end = _end(page, scores)

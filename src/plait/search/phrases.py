@@ -6,13 +6,13 @@ from operator import or_
 from plait.filters.binding import phrase_terms
 from plait.native.bits import empty_bitmap
 from plait.native.memory import References
-from plait.search.keyword_side import model_for
+from plait.search.lexicon import lexicon_of
 from plait.search.request import Words
 from plait.storage.snapshot import Snapshot
 
 
 def with_phrases(snapshot: Snapshot, words: Words, allowed: References) -> References:
-    fields, bitmaps = model_for(snapshot, words.search_in)[0].fields, list(allowed.items)
+    fields, bitmaps = lexicon_of(snapshot, words.search_in).planner.fields, list(allowed.items)
     for phrase in words.phrases:
         wanted = {name: terms for name, field in fields.items() if (terms := phrase_terms(name, field, phrase))}
         for number, live in enumerate(snapshot.segments if wanted else ()):

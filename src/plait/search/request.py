@@ -18,6 +18,7 @@ OPERATORS = ("or", "and", "and-cross")
 COMBINATIONS = ("minimum", "sum", "average", "relative")
 FIRST_DEPTH = 100  # to which each side is searched for the first pages
 MOST_TYPOS = 2
+USUAL_EFFORT, LEAST_EFFORT = 1.0, 0.01
 BOOST_WEIGHT, NO_DIVERSITY, RERANK_DEPTH = 0.5, 0.0, 100
 
 Names = Any  # a field's name, or several
@@ -78,10 +79,14 @@ class Near(msgspec.Struct):
     exact: bool = False
     max_distance: float | None = None
     combine: str = "minimum"
+    effort: float = USUAL_EFFORT
     bounds_words: bool = True  # in a hybrid search, `max_distance` leaves out keyword matches too
+    optional: bool = False  # it is left out where the collection holds no vectors
 
     def __post_init__(self) -> None:
         checks.flag("exact", self.exact)
+        if self.effort is not USUAL_EFFORT:
+            self.effort = checks.number("effort", self.effort, LEAST_EFFORT, 1 / LEAST_EFFORT)
         if self.max_distance is not None:
             self.max_distance = checks.number("max_distance", self.max_distance)
         checks.choice("combine", self.combine, COMBINATIONS)
@@ -214,8 +219,15 @@ class Request(msgspec.Struct):
     near: Near | None = None
     alpha: float = 0.5
     fusion: str = "cross"
+    usual: tuple[str, ...] = ()  # which of those two are to be the collection's own
 
     def __post_init__(self) -> None:
         if self.words and self.near:
             self.alpha = checks.number("alpha", self.alpha, 0, 1)
             checks.choice("fusion", self.fusion, FUSIONS)
+
+
+def hybrid_request(page: Page, words: Words, near: Near, alpha: float | None, fusion: str | None) -> Request:
+    """With the library's defaults."""
+    near.optional, usual = True, ("alpha",) * (alpha is None) + ("fusion",) * (fusion is None)
+    return Request(page, words, near, 0.5 if alpha is None else alpha, "cross" if fusion is None else fusion, usual)

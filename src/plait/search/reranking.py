@@ -11,31 +11,29 @@ from plait import checks, models
 from plait.embedding import text_to_embed
 from plait.errors import InvalidInput, ModelError, shown
 from plait.filters.binding import kind_at
-from plait.native.topk import DOC_BITS, DOC_MASK
 from plait.schema import Vector
 from plait.search.boosts import Boost, Close, High, Passing, spread
-from plait.search.pages import Found
 from plait.search.request import Page, Request
-from plait.search.results import Hit
-from plait.storage.reader import Reader
+from plait.search.results import Found, Hit
+from plait.search.source import Source
 from plait.values import instant, values_at
 
 
 class Reranker:
     """Scores one search's results against its query. Grouping asks for them several times, so they are kept."""
 
-    def __init__(self, reader: Reader, request: Request) -> None:
+    def __init__(self, source: Source, request: Request) -> None:
         texts = (
             [request.words.whole] if request.words else [t.text for t in request.near.targets] if request.near else []
         )
         if not (request.words or any(texts)):
             raise InvalidInput("rerank compares the results with the query's text, and this search has none")
-        self._reader, self._given, self._query = reader, request.page.rerank, " ".join(dict.fromkeys(texts)).strip()
+        self._source, self._given, self._query = source, request.page.rerank, " ".join(dict.fromkeys(texts)).strip()
         self._known: dict[int, float] = {}
 
     def scores(self, addresses: list[int]) -> np.ndarray:
         if fresh := [address for address in addresses if address not in self._known]:
-            objects, fields = self._reader.objects(self._reader.rows_at(fresh)), self._reader.snapshot.schema.fields
+            objects, fields = self._source.objects(fresh), self._source.schema.fields
             returned = self._function()(self._query, [text_to_embed(data, fields, Vector()) for data in objects])
             self._known.update(zip(fresh, _checked_scores(returned, len(fresh)), strict=True))
         return np.array([self._known[address] for address in addresses])
@@ -57,7 +55,7 @@ def _checked_scores(returned: Any, count: int) -> list[float]:
     return scores.tolist()  # type: ignore[no-any-return]
 
 
-def reranked(reader: Reader, page: Page, found: Found, space: str | None, reranker: Reranker | None) -> Found:
+def reranked(source: Source, page: Page, found: Found, space: str | None, reranker: Reranker | None) -> Found:
     """Results past `rerank_depth` keep their order, below the rest."""
     hits, addresses = found
     top, where = hits[: page.rerank_depth], addresses[: page.rerank_depth]
@@ -68,14 +66,14 @@ def reranked(reader: Reader, page: Page, found: Found, space: str | None, rerank
         _rescore(hits, scores.tolist())
     if page.boost and page.boost_weight:
         total = sum(abs(boost.weight) for boost in page.boost) or 1
-        lift = sum(boost.weight / total * _rate(reader, boost, where) for boost in page.boost)
+        lift = sum(boost.weight / total * _rate(source, boost, where) for boost in page.boost)
         scores = spread((1 - page.boost_weight) * spread(scores) + page.boost_weight * lift)
         order.sort(key=lambda at: (-scores[at], at if page.sort else top[at].id))
         _rescore(hits, scores.tolist())
     if page.diversity:
-        if space is None and (space := reader.snapshot.schema.default_space) is None:
+        if space is None and (space := source.schema.default_space) is None:
             raise InvalidInput("diversity compares vectors, and there are several; choose with search(..., using=)")
-        vectors = [own.get(space) for own in reader.vectors(reader.rows_at([where[at] for at in order]))]
+        vectors = [own.get(space) for own in source.stored_vectors([where[at] for at in order])]
         wanted = len(order) if page.group_by else page.offset + page.limit
         order = [order[at] for at in _diverse(spread(scores[order]), vectors, page.diversity, wanted)]
     order += range(len(top), len(hits))
@@ -92,18 +90,16 @@ def _rescore(hits: list[Hit], scores: list[float]) -> None:
         hit.score = score
 
 
-def _rate(reader: Reader, boost: Boost, addresses: list[int]) -> np.ndarray:
+def _rate(source: Source, boost: Boost, addresses: list[int]) -> np.ndarray:
     if isinstance(boost, Passing):
-        bitmaps = reader.allowed(boost.condition).items
-        words = [bitmaps[address >> DOC_BITS].item((address & DOC_MASK) >> 6) for address in addresses]
-        return np.array([word >> (address & 63) & 1 for word, address in zip(words, addresses, strict=True)], float)
+        return np.array(source.passes(addresses, boost.condition), float)
     assert isinstance(boost, High | Close)
-    if (kind := kind_at(boost.field, reader.snapshot.schema)) not in ("int", "number", "datetime", None):
+    if (kind := kind_at(boost.field, source.schema)) not in ("int", "number", "datetime", None):
         raise InvalidInput(f"field {boost.field!r} holds {kind} values, and a boost needs numbers or dates")
     dated = boost.dated if isinstance(boost, Close) else None
     if kind and dated not in (None, kind == "datetime"):
         raise InvalidInput(f"field {boost.field!r} holds {kind} values, so the origin of its boost must be one too")
-    firsts = (next(values_at(data, boost.field), None) for data in reader.objects(reader.rows_at(addresses)))
+    firsts = (next(values_at(data, boost.field), None) for data in source.objects(addresses))
     numbers = np.array([_as_number(value, kind, dated) for value in firsts], float)
     rates, known = np.zeros(len(numbers)), ~np.isnan(numbers)
     rates[known] = boost.rate(numbers[known])

@@ -104,6 +104,9 @@ class Hit(msgspec.Struct, gc=False, repr_omit_defaults=True):
     highlights: dict[str, Snippet] | None = None
 
 
+Found = tuple[list[Hit], list[int]]  # a page, and its documents' addresses
+
+
 class Results(list[Hit]):
     """Hits, best first."""
 

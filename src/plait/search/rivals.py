@@ -6,13 +6,12 @@ Only live objects decide which are chosen, so that scores depend on nothing else
 import unicodedata
 from collections.abc import Callable, Set
 
-from plait.analysis.analyzer import AS_WRITTEN, Analyzer
-from plait.keyword.spelling import LONGEST_WORD, similar_terms
-from plait.keyword.vocabulary import Vocabulary
+from plait.analysis.analyzer import AS_WRITTEN
+from plait.keyword.spelling import LONGEST_WORD
+from plait.search.keyword_plan import Shares
+from plait.search.lexicon import Lexicon
 from plait.search.request import Words
-from plait.storage.snapshot import Snapshot
 
-Shares = dict[str, float]  # by term, of the word's weight
 CountHolders = Callable[[list[str]], list[int]]
 
 MOST_COMPLETIONS, MOST_CORRECTIONS, WORDS_CORRECTED = 1024, 32, 32
@@ -30,12 +29,11 @@ def _plain(typed: str) -> str:
 class Rivals:
     """For the fields of one analyzer."""
 
-    def __init__(self, snapshot: Snapshot, words: Words, analyzer: Analyzer, scope: int, count: CountHolders) -> None:
+    def __init__(self, lexicon: Lexicon, words: Words, scope: int, count: CountHolders) -> None:
         """`scope` is the first of those in which `count` looks."""
-        self._scope, self._spellings = scope, analyzer.spellings(words.text)
-        self._snapshot, self._words, self._analyzer, self._count = snapshot, words, analyzer, count
-        held = (live.segment.vocabularies.get(analyzer) for live in snapshot.segments)
-        self._vocabularies: list[Vocabulary] = [vocabulary for vocabulary in held if vocabulary]
+        self._lexicon, self._words, self._scope, self._count = lexicon, words, scope, count
+        self._analyzer = lexicon.planner.scopes[scope].analyzer
+        self._spellings = self._analyzer.spellings(words.text)
 
     def held_words(self) -> list[str]:
         """Those of the words to correct that some object has as they are, in a form that all analyzers share."""
@@ -63,10 +61,9 @@ class Rivals:
 
     def _completions(self, typed: str) -> Shares:
         """The shorter ones count for more, and all for less than the word itself."""
-        known, key = self._snapshot.derived, (Rivals, self._words.search_in, self._scope, typed)
+        known, key = self._lexicon.remembered, (self._scope, typed)
         if (shares := known.get(key)) is None:
-            terms = {term: 0 for vocabulary in self._vocabularies for term in vocabulary.starting(typed)}
-            chosen = self._commonest(terms, MOST_COMPLETIONS)
+            chosen = self._commonest(dict.fromkeys(self._lexicon.starting(self._scope, typed), 0), MOST_COMPLETIONS)
             shares = {term: 0.5 + 0.4 * len(typed) / len(term.removesuffix(AS_WRITTEN) or term) for term in chosen}
             if len(typed) <= SHORT_PREFIX and len(known) < PREFIXES_REMEMBERED:
                 known[key] = shares
@@ -76,7 +73,5 @@ class Rivals:
         most = min(len(typed) // LETTERS_PER_EDIT, self._words.typos)
         if not most or len(typed) > LONGEST_WORD or any(map(str.isdigit, typed)):
             return {}
-        edits: dict[str, int] = {}
-        for vocabulary in self._vocabularies:
-            edits |= similar_terms(vocabulary.terms, typed, most)
+        edits = self._lexicon.similar(self._scope, typed, most)
         return {term: share * SHARE_PER_EDIT ** edits[term] for term in self._commonest(edits, MOST_CORRECTIONS)}

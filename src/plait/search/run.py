@@ -1,134 +1,110 @@
-"""Run a request on a snapshot: apply the filter, open the sides, cut the page, and fill in its hits."""
+"""The last step of a search: merge and fuse what its source finds, cut the page, and fill in its hits."""
 
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from msgspec.structs import replace
 
-from plait.native.memory import References
 from plait.search.grouping import grouped_page
-from plait.search.hybrid import Tier
-from plait.search.keyword_side import KeywordSide
 from plait.search.listing import sorted_page
-from plait.search.matches import matching, only
-from plait.search.pages import Found, hybrid_page, keyword_page, vector_page
-from plait.search.phrases import with_phrases
-from plait.search.request import Page, Request, Words
+from plait.search.pages import ranked_page
+from plait.search.request import Page, Request
 from plait.search.reranking import Reranker, reranked
-from plait.search.results import Explanation, Hit, Results, SidePart, Stats
-from plait.search.several_vectors import vector_side
-from plait.search.tallies import tally_by
-from plait.storage.reader import Reader
+from plait.search.results import Explanation, Found, Hit, Results, SidePart, Stats
+from plait.search.source import Source
 from plait.storage.stacks import as_given
 
-
-class Search:
-    """The request's targets must already be vectors in named spaces, or None."""
-
-    def __init__(self, reader: Reader, request: Request) -> None:
-        snapshot, words, near, where = reader.snapshot, request.words, request.near, request.page.where
-        self._reader, self._request, self._allowed = reader, request, reader.allowed(where)
-        self.keywords: KeywordSide | None = None
-        if words:
-            if words.phrases:
-                self._allowed = with_phrases(snapshot, words, self._allowed)
-            count = reader.count(self._allowed) if words.phrases or where is not None else snapshot.count
-            self.keywords = KeywordSide(snapshot, words, self._allowed, count)
-        self._vectors = vector_side(snapshot, near, self._allowed) if near else None
-
-    @cached_property
-    def matches(self) -> References:
-        """Nearly everything matches by meaning, so a sorted search by meaning takes only its best."""
-        if self._vectors and self._request.page.sort:
-            return only(self._reader.snapshot, list(self._to_sort))
-        return matching(self._reader.snapshot, self._request, self._allowed, self.keywords, self._vectors)
-
-    def found(self, page: Page) -> Found:
-        if page.group_by is not None:
-            return grouped_page(self._reader, page, self._best)
-        if not page.reranks:
-            return self._sorted(page) if page.sort else self._ranked(page)
-        hits, addresses = self._best(page.offset + page.limit)
-        return hits[page.offset :], addresses[page.offset :]
-
-    def _best(self, count: int) -> Found:
-        page, near = self._request.page, self._request.near
-        ordered = self._sorted if page.sort else self._ranked
-        if not page.reranks:
-            return ordered(replace(page, offset=0, limit=count))
-        found = ordered(replace(page, offset=0, limit=max(count, page.rerank_depth)))
-        hits, addresses = reranked(self._reader, page, found, near.targets[0].space if near else None, self._reranker)
-        return hits[:count], addresses[:count]
-
-    @cached_property
-    def _reranker(self) -> Reranker | None:
-        return None if self._request.page.rerank is None else Reranker(self._reader, self._request)
-
-    def _ranked(self, page: Page) -> Found:
-        keywords, vectors, snapshot = self.keywords, self._vectors, self._reader.snapshot
-        if keywords and vectors:
-            return hybrid_page(page, partial(Tier, snapshot, self._request, keywords, vectors))
-        if keywords:
-            return keyword_page(page, keywords, snapshot.ids)
-        return vector_page(page, vectors, snapshot.ids) if vectors else sorted_page(self._reader, page, self._allowed)
-
-    @cached_property
-    def _to_sort(self) -> dict[int, Hit]:
-        page = self._request.page
-        hits, addresses = self._ranked(replace(page, offset=0, limit=page.rerank_depth))
-        return dict(zip(addresses, hits, strict=True))
-
-    def _sorted(self, page: Page) -> Found:
-        hits, addresses = sorted_page(self._reader, page, self.matches)
-        if self._vectors:
-            return [self._to_sort[address] for address in addresses], addresses
-        if self.keywords:
-            for hit, score in zip(hits, self.keywords.scores(np.array(addresses, np.int64)).tolist(), strict=True):
-                hit.score = hit.keyword_score = score
-                hit.explanation = Explanation(None, SidePart(score, None, score), None, []) if page.explain else None
-        return hits, addresses
+NO_STATS = Stats()
 
 
-def run(reader: Reader, request: Request) -> Results:
-    schema, page = reader.snapshot.schema, request.page
-    if page.select and schema.fields:
-        for name in page.select:
-            if name != "id":
-                schema.field(name)
-    search = Search(reader, request)
-    (hits, addresses), keywords = search.found(page), search.keywords
+def run(source: Source, request: Request) -> Results:
+    page, keywords = request.page, source.keywords
+    for name in page.select if page.select and source.schema.fields else ():
+        if name != "id":
+            source.schema.field(name)
+    if page.group_by is None and not (page.sort or page.reranks):
+        hits, addresses = ranked_page(source, request, page)
+    else:
+        hits, addresses = _Reordering(source, request).found()
     results = Results(hits)
-    results.stats = keywords.stats if keywords else Stats()
+    results.stats = keywords.stats if keywords else NO_STATS
 
     if page.explain and keywords:
         for hit, terms in zip(hits, keywords.term_parts(np.array(addresses, np.int64)), strict=True):
             if hit.explanation and hit.explanation.keyword:
                 hit.explanation.terms = terms
-    if page.select != () or page.with_vectors or page.highlight:
-        _fill(reader, request, keywords, hits, reader.rows_at(addresses))
+    if page.select != () or page.highlight:
+        _fill(source, request, hits, addresses)
+    if page.with_vectors:
+        for hit, vectors in zip(hits, source.stored_vectors(addresses), strict=True):
+            hit.vector = as_given(source.schema, vectors)
     if page.total:
-        results.total = reader.count(search.matches)
+        results.total = source.total()
     if page.facets:
-        tallies = {path: tally_by(reader, search.matches, (), path) for path in page.facets}
-        results.facets = {path: {each.group: each.count for each in own} for path, own in tallies.items()}
+        results.facets = {path: {each.group: each.count for each in source.facet(path)} for path in page.facets}
     return results
 
 
-def _fill(reader: Reader, request: Request, keywords: KeywordSide | None, hits: list[Hit], rows: list[int]) -> None:
-    snapshot, page = reader.snapshot, request.page
-    objects = reader.objects(rows) if page.select != () or page.highlight else []
-    for hit, data in zip(hits, objects, strict=False):
+def _fill(source: Source, request: Request, hits: list[Hit], addresses: list[int]) -> None:
+    page, objects = request.page, source.objects(addresses)
+    for hit, data in zip(hits, objects, strict=True):
         hit.data = data if page.select is None else {name: data[name] for name in page.select if name in data}
     if page.highlight:
         from plait.search.highlights import Highlighter  # its Unicode tables take a moment to load
 
-        text = request.near.targets[0].text if request.near else ""
-        weights = (keywords or KeywordSide(snapshot, Words(text), snapshot.live, snapshot.count)).weights_by_field()
+        weights = source.weights_by_field(request.near.targets[0].text if request.near else "")
         highlighter = Highlighter(
-            snapshot.schema, page.highlight, weights, request.words.phrases if request.words else ()
+            source.schema, page.highlight, weights, request.words.phrases if request.words else ()
         )
         for hit, data in zip(hits, objects, strict=True):
             hit.highlights = highlighter.snippets(data)
-    if page.with_vectors:
-        for hit, vectors in zip(hits, reader.vectors(rows), strict=True):
-            hit.vector = as_given(snapshot.schema, vectors)
+
+
+class _Reordering:
+    """Sorting, then reranking, then grouping."""
+
+    def __init__(self, source: Source, request: Request) -> None:
+        self._source, self._request, self._page = source, request, request.page
+
+    def found(self) -> Found:
+        page = self._page
+        if page.group_by is not None:
+            return grouped_page(self._source, page, self._best)
+        if not page.reranks:
+            return self._ordered(page)
+        hits, addresses = self._best(page.offset + page.limit)
+        return hits[page.offset :], addresses[page.offset :]
+
+    def _best(self, count: int) -> Found:
+        page, near = self._page, self._request.near
+        if not page.reranks:
+            return self._ordered(replace(page, offset=0, limit=count))
+        found = self._ordered(replace(page, offset=0, limit=max(count, page.rerank_depth)))
+        hits, addresses = reranked(self._source, page, found, near.targets[0].space if near else None, self._reranker)
+        return hits[:count], addresses[:count]
+
+    @cached_property
+    def _reranker(self) -> Reranker | None:
+        return None if self._page.rerank is None else Reranker(self._source, self._request)
+
+    @cached_property
+    def _to_sort(self) -> dict[int, Hit]:
+        """Nearly everything matches by meaning, so a sorted search by meaning takes only its best."""
+        page = replace(self._page, offset=0, limit=self._page.rerank_depth)
+        hits, addresses = ranked_page(self._source, self._request, page)
+        self._source.match_only(addresses)
+        return dict(zip(addresses, hits, strict=True))
+
+    def _ordered(self, page: Page) -> Found:
+        source = self._source
+        if not page.sort:
+            return ranked_page(source, self._request, page)
+        scored = self._to_sort if source.vectors else None
+        hits, addresses = sorted_page(source, page)
+        if scored is not None:
+            return [scored[address] for address in addresses], addresses
+        if source.keywords:
+            for hit, score in zip(hits, source.keywords.scores(np.array(addresses, np.int64)).tolist(), strict=True):
+                hit.score = hit.keyword_score = score
+                hit.explanation = Explanation(None, SidePart(score, None, score), None, []) if page.explain else None
+        return hits, addresses

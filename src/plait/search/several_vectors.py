@@ -1,16 +1,19 @@
 """A vector side with several targets, whose distances are combined into one."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from plait.limits import MAX_RESULTS
-from plait.native.memory import References
-from plait.native.topk import DOC_BITS, Ranking, ids_at
+from plait.native.topk import Ranking, ids_at
 from plait.search.request import Near
-from plait.search.vector_side import VectorSide, floor_for
-from plait.storage.snapshot import Snapshot
+from plait.search.source import HasIds, Vectors
+from plait.search.vector_side import floor_for
 
 RELATIVE_DEPTH = 100
 DEEPENING = 4
+
+Scale = tuple[np.ndarray, np.ndarray]  # each target's best score, and its range
 
 
 class SeveralVectors:
@@ -18,12 +21,12 @@ class SeveralVectors:
 
     score_offset = 0.0
 
-    def __init__(self, snapshot: Snapshot, near: Near, allowed: References) -> None:
-        self._sides = [VectorSide(snapshot, target, near.exact, None, allowed) for target in near.targets]
+    def __init__(self, named: HasIds, near: Near, sides: Sequence[Vectors], scale: Scale | None = None) -> None:
+        """`sides` have no floor. A shard is given the whole collection's `scale`."""
+        self._named, self._sides, self.scale = named, sides, scale
         self._weights, self._combine = np.array([[target.weight] for target in near.targets]), near.combine
-        self.exact = all(side.exact for side in self._sides) and all(target.weight >= 0 for target in near.targets)
-        self.floor, self._ids = floor_for(near.max_distance), snapshot.ids
-        self._scale: tuple[np.ndarray, np.ndarray] | None = None
+        self.exact = all(side.exact for side in sides) and all(target.weight >= 0 for target in near.targets)
+        self.floor = floor_for(near.max_distance)
 
     def best(self, depth: int) -> Ranking:
         """Fagin's threshold algorithm: an object that no target has found scores no more than their last finds."""
@@ -31,7 +34,7 @@ class SeveralVectors:
         while True:
             addresses, lasts = self._candidates(reach)
             scores = self.scores(addresses)
-            order = np.lexsort((np.array(ids_at(self._ids, addresses), object), -scores))
+            order = np.lexsort((np.array(ids_at(self._named.ids, addresses), object), -scores))
             kept = order[scores[order] >= self.floor][:depth]  # NaN, for a missing vector, reaches no floor
             if not depth or not (bound := self._combined(lasts).item()) >= self.floor:
                 break
@@ -44,15 +47,12 @@ class SeveralVectors:
     def scores(self, addresses: np.ndarray) -> np.ndarray:
         return self._combined(self._each(addresses))
 
-    def neighbour_means(self, addresses: np.ndarray, scores: np.ndarray) -> np.ndarray:
-        return self._sides[0].neighbour_means(addresses, scores)
-
-    def reaches_floor(self, segment: int, docs: np.ndarray) -> np.ndarray:
-        return self.scores(segment << DOC_BITS | docs) >= self.floor
+    def directions(self, addresses: np.ndarray) -> np.ndarray:
+        return self._sides[0].directions(addresses)
 
     def _combined(self, each: np.ndarray) -> np.ndarray:
         if self._combine == "relative":
-            best, span = self._scale = self._scale or self._measure_scale()
+            best, span = self.scale = self.scale or self.measure_scale()
             each = (each - best) / span
         weighted = each * self._weights
         if self._combine == "minimum":
@@ -71,8 +71,8 @@ class SeveralVectors:
     def _each(self, addresses: np.ndarray) -> np.ndarray:
         return np.array([side.scores(addresses) for side in self._sides])
 
-    def _measure_scale(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each target's best score and range, over a fixed depth so that every page agrees."""
+    def measure_scale(self) -> Scale:
+        """Over a fixed depth so that every page agrees."""
         each = self._each(self._candidates(RELATIVE_DEPTH)[0])
         each = each[:, ~np.isnan(each).any(axis=0)]
         each = each if each.size else np.zeros((len(self._sides), 1))
@@ -80,10 +80,5 @@ class SeveralVectors:
         return each.max(axis=1, keepdims=True), np.where(span > 0, span, 1)
 
 
-AnyVectorSide = VectorSide | SeveralVectors
-
-
-def vector_side(snapshot: Snapshot, near: Near, allowed: References) -> AnyVectorSide:
-    if len(near.targets) == 1 and near.targets[0].weight == 1:
-        return VectorSide(snapshot, near.targets[0], near.exact, near.max_distance, allowed)
-    return SeveralVectors(snapshot, near, allowed)
+def is_single(near: Near) -> bool:
+    return len(near.targets) == 1 and near.targets[0].weight == 1

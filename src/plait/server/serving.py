@@ -19,6 +19,7 @@ from dataclasses import replace
 import plait
 from plait import models
 from plait.errors import InvalidInput
+from plait.machine import cores
 from plait.native.jit import compile_all
 from plait.server import metrics
 from plait.server.settings import Settings, address
@@ -33,7 +34,7 @@ log = logging.getLogger("plait")
 
 def default_workers() -> int:
     """Only Linux spreads a port's connections over processes."""
-    return min(len(os.sched_getaffinity(0)), 4) if sys.platform == "linux" else 1
+    return min(cores(), 4) if sys.platform == "linux" else 1
 
 
 def _bound(host: str, port: int, option: str) -> socket.socket:

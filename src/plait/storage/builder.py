@@ -5,6 +5,7 @@ import shutil
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -24,6 +25,8 @@ from plait.values import Object
 MEMORY_BUDGET = 1500 * 2**20
 BYTES_PER_DOC = 160  # its id, row, lengths and places in the sorts
 BATCH_OBJECTS, BATCH_BYTES = 4096, 2**20  # the most that should be added at a time
+
+Start = Callable[..., Callable[[], Any]]  # from a function and its arguments, to what gives its result
 
 
 class SegmentBuilder:
@@ -86,31 +89,35 @@ class SegmentBuilder:
                     self._spaces[name] = SpaceBuilder(self._schema.vectors[name].distance, file)
                 self._spaces[name].add(first, stack)
 
-    def finish(self, block_size: int = BLOCK_SIZE) -> tuple[Tree, dict[str, Tree]]:
-        """The index, and what the vector file says of each space."""
-        # Numbering documents by length puts like impacts in the same block, which tightens its bound.
-        lengths = np.zeros(self.doc_count, np.int64)
-        for builder in self._keywords.values():
-            builder.add_lengths(lengths)
-        order = np.argsort(lengths, kind="stable")
+    def finish(self, block_size: int = BLOCK_SIZE, start: Start = partial) -> tuple[Tree, dict[str, Tree]]:
+        """The index, and what the vector file says of each space. `start` may do a part of it in another thread."""
+        order = self._by_length()
         renumbered = np.empty(self.doc_count, np.int32)
         renumbered[order] = np.arange(self.doc_count)
 
         rows = np.frombuffer(self._rows, np.int64)
+        keywords = {
+            analyzer.name: start(builder.finish, renumbered, self._schema.b, block_size)
+            for analyzer, builder in self._keywords.items()
+        }
         index: Tree = {
             "rows": rows[order],
             "docs_by_row": renumbered.astype(np.int64),
             "columns": {**self._columns.finish(renumbered), "id": {"string": id_column(self._ids, renumbered)}},
-            "keyword": {
-                analyzer.name: builder.finish(renumbered, self._schema.b, block_size)
-                for analyzer, builder in self._keywords.items()
-            },
+            "keyword": {name: result() for name, result in keywords.items()},
         }
         index["vector"], spaces = {}, {}
         for name, space in self._spaces.items():
             index["vector"][name], described = space.finish(renumbered, rows)
             spaces[name] = {**described, "offset": self._place(space.file)}
         return index, spaces
+
+    def _by_length(self) -> np.ndarray:
+        """Like lengths put like impacts in one block, which tightens its bound. The fullest fields come first."""
+        fields = [(builder, name) for builder in self._keywords.values() for name in builder.totals]
+        fields.sort(key=lambda pair: pair[0].totals[pair[1]])
+        arrival = np.arange(self.doc_count)
+        return np.lexsort([builder.lengths(name, arrival) for builder, name in fields[-2:]] or [arrival])
 
     def _place(self, file: BinaryIO) -> int:
         if file is self._sink:

@@ -51,13 +51,13 @@ def write_tree(file: BinaryIO, tree: Tree, version: int) -> None:
     os.fsync(file.fileno())
 
 
-def read_tree(path: Path, version: int) -> tuple[Tree, memoryview]:
+def read_tree(path: Path, version: int, at_random: bool = False) -> tuple[Tree, memoryview]:
     """The tree, whose arrays are views of the mapped file, and the payload."""
     try:
         with path.open("rb") as file:
             if os.fstat(file.fileno()).st_size < PLACES.size + SEAL.size:
                 raise Damaged(f"{path} is cut short")
-            data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+            data = memoryview(mapped := mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     except FileNotFoundError:
         raise Damaged(f"{path} is missing") from None
     sealed = len(data) - SEAL.size
@@ -68,6 +68,9 @@ def read_tree(path: Path, version: int) -> tuple[Tree, memoryview]:
         raise StorageError(f"{path} is in format {found}, and this plait reads up to format {version}; upgrade plait")
     if found < version:
         raise Outdated(f"{path} is in the older format {found}")
+
+    if at_random and hasattr(mmap, "MADV_RANDOM"):  # or reading ahead would fetch the blocks that a search skips
+        mapped.madvise(mmap.MADV_RANDOM)
 
     def view(_: int, where: memoryview) -> np.ndarray:
         offset, kind, shape = msgspec.msgpack.decode(where)

@@ -3,20 +3,23 @@
 import os
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from plait.errors import Error, StorageError
-from plait.schema import Schema
+from plait.schema import Field, Schema
 from plait.storage.builder import SegmentBuilder
 from plait.storage.connections import Pool, storage_errors
 from plait.storage.container import write_tree
 from plait.storage.locks import try_lock
 from plait.storage.segment import INDEX_FORMAT
+from plait.storage.stacks import Stack
 from plait.storage.tables import FORMAT, INDEX_SUFFIX, VECTORS_SUFFIX, Span, segment_names
 from plait.storage.vector_files import VECTORS_FORMAT
+from plait.values import Object
 
 LOCK_SUFFIX = ".lock"
 FAMILY_LENGTH = 24  # a segment's name is its family's random name, then a count
@@ -54,31 +57,46 @@ class Drafts:
         self._folder, self._schema, self.family = folder, schema, uuid.uuid4().hex[-FAMILY_LENGTH:]
         self._files, self._paths = ExitStack(), list[Path]()
         self._builder: SegmentBuilder | None = None
+        self._helper = ThreadPoolExecutor(1, "plait-index")
+        self._last_batch: Callable[[], object] = lambda: None  # waits until it is indexed
         self.may_be_named = False
         self.first_row = first_row  # of the segment being built
         self.spans: list[Span] = []
 
     def close(self) -> None:
+        self._helper.shutdown()
         with suppress(OSError):
             self._files.close()
         if not self.may_be_named:
             _remove(self._paths)
 
-    def builder_for(self, row: int) -> SegmentBuilder:
-        """The builder that takes the rows from `row` on."""
+    def add(
+        self, fields: Mapping[str, Field], rows: Sequence[int], objects: list[Object], stacks: dict[str, Stack]
+    ) -> None:
+        """They are indexed in another thread, while the caller makes the next batch."""
+        self._last_batch()
         if self._builder and self._builder.load >= 1:
-            self.finish(row - 1)
+            self.finish(rows[0] - 1)
         if self._builder is None:
             self._sink = self._files.enter_context(self._new_path(VECTORS_SUFFIX).open("w+b"))
             self._builder = SegmentBuilder(self._schema, self._sink, self._spare_file)
-        return self._builder
+        counted = [row - self.first_row for row in rows]
+        self._last_batch = self._start(self._builder.add, dict(fields), counted, objects, stacks)
+
+    def _start(self, function: Callable[..., Any], *arguments: object) -> Callable[[], Any]:
+        try:
+            return self._helper.submit(function, *arguments).result
+        except RuntimeError:  # no thread starts while the interpreter exits
+            result = function(*arguments)
+            return lambda: result
 
     def finish(self, last_row: int) -> None:
         """Write and sync the segment being built. With no objects it is a span with no files."""
+        self._last_batch()
         span, builder = Span(self.first_row, last_row, self._name(), load=0.0), self._builder
         if builder:
             span = span._replace(docs=builder.doc_count, vectors=builder.vector_count, load=builder.load)
-            index, vectors = builder.finish()
+            index, vectors = builder.finish(start=self._start)
             if vectors:
                 write_tree(self._sink, {"spaces": vectors, "name": span.name}, VECTORS_FORMAT)
             self._files.close()

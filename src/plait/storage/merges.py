@@ -130,7 +130,7 @@ class Merger:
             with drafting(self._pool, self._folder, state.schema, inputs[0].first_row) as drafts:
                 for span in inputs:
                     for batch in read_span(tables, connection, span, vector_files.pop(0)):
-                        batch.add_to(drafts.builder_for(batch.rows[0]), state.schema, drafts.first_row)
+                        drafts.add(state.schema.fields, *batch)
                 connection.execute("ROLLBACK")
                 drafts.finish(inputs[-1].last_row)
                 return self._commit(inputs, drafts, state.version)

@@ -21,6 +21,7 @@ from plait.vector.exact import narrow_to
 
 DATETIME_CODE, DATE_CODE = 1, 2  # MessagePack extensions, holding ISO 8601 text: its timestamps drop the zone
 Ext = msgspec.msgpack.Ext
+INTEGERS, TEXTUAL_IDS, LARGEST_ID = (int, np.integer), (str, uuid.UUID), 10**40
 
 Wanted = dict[str, np.ndarray | None]  # None asks for no vector, where saying nothing leaves it to the embedder
 
@@ -74,9 +75,9 @@ def make_batch(objects: list[Object], bodies: list[bytes], vectors: Sequence[Wan
 
 
 def as_id(value: object) -> str:
-    if isinstance(value, int | np.integer) and not isinstance(value, bool) and -(10**40) < value < 10**40:
+    if isinstance(value, INTEGERS) and not isinstance(value, bool) and -LARGEST_ID < value < LARGEST_ID:
         return str(int(value))
-    if not isinstance(value, str | uuid.UUID):
+    if not isinstance(value, TEXTUAL_IDS):
         raise InvalidInput(f"an id must be a string or an int, not {shown(value)}")
     text = str(value)
     if not (text and checks.is_unicode(text) and "\0" not in text and len(text.encode()) <= MAX_ID_BYTES):
@@ -121,6 +122,7 @@ class Checker:
         self.schema, self.fields = schema, dict(schema.fields)
         self.widths = {name: space.width for name, space in schema.vectors.items() if space.width}
         self._string_fields = {"id", *(n for n, field in self.fields.items() if isinstance(field, Text | Keyword))}
+        self._accepted = set[tuple[str, type]]()  # kinds of number that a field has taken
         self.count = 0
 
     def is_outdated(self, schema: Schema) -> bool:
@@ -140,7 +142,7 @@ class Checker:
     def check(self, given: object) -> tuple[Object, bytes]:
         """The object as `get` will return it, and as it is stored."""
         self.count += 1
-        if not isinstance(given, dict | Mapping):
+        if type(given) is not dict and not isinstance(given, Mapping):
             raise InvalidInput(f"object number {self.count} must be a dict, not {shown(given)}")
         data, key = dict(given), given.get("id")
         dates: list[Any] = []
@@ -158,6 +160,8 @@ class Checker:
         return decode_object(body) if dates else data, body
 
     def _check_field(self, name: str, value: Any, dates: list[Any]) -> Any:
+        if (name, type(value)) in self._accepted and -(2**63) <= value < 2**63:  # NaN fails that too
+            return value
         if name not in self.fields:
             if len(self.fields) == MAX_FIELDS:
                 raise InvalidInput(f"a collection can have {MAX_FIELDS} fields; nest the others in a dict")
@@ -168,6 +172,8 @@ class Checker:
                 self._check_type(name, leaf)
         except InvalidInput as error:
             raise InvalidInput(f"field {name!r} {error}") from None
+        if type(value) in (int, float, bool):
+            self._accepted.add((name, type(value)))
         return plain
 
     def _check_type(self, name: str, leaf: Any) -> None:

@@ -64,13 +64,11 @@ class Reader:
         return [segment.span.first_row + segment.rows.item(doc) for segment, doc in located]
 
     def ids(self, allowed: References) -> list[str]:
-        pairs = zip(self.snapshot.segments, allowed.items, strict=True)
-        return [
-            key for live, bits in pairs for key in live.segment.ids_of(slice(None) if bits is None else set_bits(bits))
-        ]
-
-    def ids_at(self, addresses: Sequence[int]) -> list[str]:
-        return ids_at(self.snapshot.ids, np.array(addresses, np.int64))
+        found: list[str] = []
+        for number, (live, bits) in enumerate(zip(self.snapshot.segments, allowed.items, strict=True)):
+            docs = np.arange(live.segment.doc_count) if bits is None else set_bits(bits)
+            found += ids_at(self.snapshot.ids, number << DOC_BITS | docs)
+        return found
 
     def objects(self, rows: list[int]) -> list[Object]:
         assert self.connection.in_transaction  # or else they could be of another commit

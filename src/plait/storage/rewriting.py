@@ -56,8 +56,7 @@ class _Rewrite:
                     self._new = replace(self._new, width=widths[0])
                 stacks = stacked([{**own, self._name: vector} for own, vector in zip(vectors, made, strict=True)])
                 with storage_errors(store.folder):
-                    builder = drafts.builder_for(rows[0])
-                    builder.add(schema.fields, [row - drafts.first_row for row in rows], objects, stacks)
+                    drafts.add(schema.fields, rows, objects, stacks)
         with storage_errors(store.folder):
             drafts.finish(end - 1)
         self._rounds.append(drafts)

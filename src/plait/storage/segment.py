@@ -14,11 +14,11 @@ from plait.errors import Damaged
 from plait.filters.expression import Filter
 from plait.keyword import structs as keyword
 from plait.keyword.dictionary import Dictionary
+from plait.keyword.lengths import field_lengths, lengths_of
 from plait.keyword.phrases import Sequences
 from plait.keyword.vocabulary import FieldTerms, Vocabulary
 from plait.native.bits import full_bitmap, set_bits
 from plait.native.memory import References
-from plait.native.strings import strings_at
 from plait.native.topk import Ids
 from plait.schema import Schema
 from plait.storage.container import Outdated, Tree, read_tree
@@ -26,7 +26,7 @@ from plait.storage.tables import INDEX_SUFFIX, Span
 from plait.storage.vector_files import VectorFile
 from plait.vector import structs as vector
 
-INDEX_FORMAT = 1  # raise it for any change to an index: older ones are rebuilt
+INDEX_FORMAT = 2  # raise it for any change to an index: older ones are rebuilt
 FILTERS_REMEMBERED = 32
 
 
@@ -49,7 +49,7 @@ class Segment:
     @classmethod
     def open(cls, folder: Path, span: Span, vectors: VectorFile, schema: Schema) -> "Segment":
         path = folder / (span.name + INDEX_SUFFIX)
-        index, _ = read_tree(path, INDEX_FORMAT)
+        index, _ = read_tree(path, INDEX_FORMAT, at_random=True)
         if index["name"] != span.name or index["vector"].keys() != vectors.keys():
             raise Damaged(f"{path} belongs to another segment")
         return cls(span, index, vectors, schema)
@@ -64,7 +64,7 @@ class Segment:
             index = indexes[analyzer.number] = keyword.Index(
                 dictionary=Dictionary(**part["dictionary"]),
                 postings=part["postings"],
-                fields=References([keyword.field_lengths(field, numbers[field["name"]]) for field in part["fields"]]),
+                fields=References([field_lengths(field, numbers[field["name"]]) for field in part["fields"]]),
                 block_shift=part["block_size"].bit_length() - 1,
                 counters=np.zeros(part["counters"], np.int64),
             )
@@ -87,10 +87,6 @@ class Segment:
                 **fields, count=count, has_pieces=count > part["holders"], doc_count=self.doc_count
             )
         return structs
-
-    def ids_of(self, docs: np.ndarray | slice) -> list[str]:
-        column = self.index["columns"]["id"]["string"]
-        return strings_at(column["values"], column["codes"][docs])
 
     def docs_of(self, rows: Sequence[int]) -> np.ndarray:
         """The documents of those rows that the segment holds."""
@@ -160,7 +156,7 @@ class LiveSegment:
         }
         view.lengths = {}
         for name, (total, filled) in self.lengths.items():
-            lost = segment.fields[name]["lengths"][docs]
+            lost = lengths_of(segment.fields[name], docs)
             view.lengths[name] = total - int(lost.sum()), filled - int(np.count_nonzero(lost))
         view.keyword_struct = view._keyword_struct()
         return view

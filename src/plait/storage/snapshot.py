@@ -1,7 +1,7 @@
 """One commit of a collection, as searchable segments, and the step from one such snapshot to the next."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,18 @@ SMALL_TAIL = 4  # an in-memory segment this small is always rebuilt with the row
 log = logging.getLogger("plait")
 
 
+Lengths = tuple[int, int]  # of a field: the terms in it, and the live objects that have any
+
+
+def summed_lengths(parts: Iterable[Mapping[str, Lengths]]) -> dict[str, Lengths]:
+    sums: dict[str, Lengths] = {}
+    for part in parts:
+        for name, (total, filled) in part.items():
+            before = sums.get(name, (0, 0))
+            sums[name] = before[0] + total, before[1] + filled
+    return sums
+
+
 class Replaced(Exception):
     """A merge removed files of the commit that was being opened. Its successor is there to be read."""
 
@@ -32,6 +44,7 @@ class Snapshot:
         self.vector_counts = {
             name: sum(live.vector_counts.get(name, 0) for live in segments) for name in state.schema.vectors
         }
+        self.has_vectors = any(self.vector_counts.values())
         self.derived: dict[Any, Any] = {}  # for searches to keep what they work out from it
         self.derived_from_schema: dict[Any, Any] = {}  # and what later snapshots can use too
 
@@ -43,13 +56,9 @@ class Snapshot:
     def live(self) -> References:
         return References([live.live for live in self.segments])
 
-    def mean_length(self, field: str) -> float:
-        """Over the live objects with a term in the field."""
-        total, filled = 0, 0
-        for live in self.segments:
-            if lengths := live.lengths.get(field):
-                total, filled = total + lengths[0], filled + lengths[1]
-        return total / filled if filled else 0.0
+    @cached_property
+    def lengths(self) -> dict[str, Lengths]:
+        return summed_lengths(live.lengths for live in self.segments)
 
 
 class Loader:

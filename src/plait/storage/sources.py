@@ -21,9 +21,6 @@ class StoredBatch(NamedTuple):
     objects: list[Object]
     stacks: dict[str, Stack]
 
-    def add_to(self, builder: SegmentBuilder, schema: Schema, first_row: int) -> None:
-        builder.add(schema.fields, [row - first_row for row in self.rows], self.objects, self.stacks)
-
 
 def read_span(tables: Tables, connection: Connection, span: Span, vectors: VectorFile) -> Iterator[StoredBatch]:
     """The live objects of a span, a batch at a time. `vectors` is its vector file, if it has one."""
@@ -63,7 +60,7 @@ def build_in_memory(
             finish(batch.rows[0] - 1)
             first_row, sink = batch.rows[0], io.BytesIO()
             builder = SegmentBuilder(schema, sink, io.BytesIO)
-        batch.add_to(builder, schema, first_row)
+        builder.add(schema.fields, [row - first_row for row in batch.rows], batch.objects, batch.stacks)
     if builder.doc_count:
         finish(span.last_row)
     return segments

@@ -39,7 +39,7 @@ class Stack(NamedTuple):
 
 def stacked(vectors: Sequence[Mapping[str, np.ndarray | None]]) -> dict[str, Stack]:
     stacks = {}
-    for name in dict.fromkeys(chain.from_iterable(vectors)):
+    for name in dict.fromkeys(chain.from_iterable(filter(None, vectors))):
         if rows := [
             (at, row) for at, own in enumerate(vectors) if own.get(name) is not None for row in rows_of(own[name])
         ]:

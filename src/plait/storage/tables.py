@@ -5,6 +5,7 @@ could keep it alive, and with it the transaction of a connection that has gone b
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
@@ -144,10 +145,10 @@ def segment_files(connection: Connection) -> list[tuple[str, str]]:
     ]
 
 
-def _chunks(items: Sequence[object]) -> Iterator[tuple[str, Sequence[object]]]:
+def _chunks(items: Sequence[object], mark: str = "?", width: int = 1) -> Iterator[tuple[str, Sequence[object]]]:
     for at in range(0, len(items), MAX_VARIABLES):
         chunk = items[at : at + MAX_VARIABLES]
-        yield "?," * (len(chunk) - 1) + "?", chunk
+        yield ",".join([mark] * (len(chunk) // width)), chunk
 
 
 def _packed(vectors: Vectors) -> dict[str, list[bytes]]:
@@ -245,8 +246,10 @@ class Tables:
 
     def insert(self, connection: Connection, rows: Sequence[int], ids: list[str], bodies: list[bytes]) -> int:
         """Insert the objects whose ids are free, and return how many those were."""
-        records = zip(rows, ids, map(checksum, bodies, rows), bodies, strict=True)
-        return connection.executemany(f"INSERT OR IGNORE INTO {self._objects} VALUES (?, ?, ?, ?)", records).rowcount
+        values = list(chain.from_iterable(zip(rows, ids, map(checksum, bodies, rows), bodies, strict=True)))
+        # Many rows to a statement, as each statement costs about as much as a row.
+        sql, chunks = f"INSERT OR IGNORE INTO {self._objects} VALUES", _chunks(values, "(?,?,?,?)", 4)
+        return sum(connection.execute(f"{sql} {marks}", chunk).rowcount for marks, chunk in chunks)
 
     def insert_vectors(self, connection: Connection, vectors: Iterable[tuple[int, Vectors]]) -> None:
         """An object with no vector gets a row too, so that one which is lost is missed."""

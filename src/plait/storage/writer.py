@@ -164,13 +164,10 @@ def _add_with_segment(store: Store, checker: Checker, batches: Iterable[Batch], 
         count, sizes = 0, []
         for batch in batches:
             with storage_errors(store.folder):
-                builder, first = drafts.builder_for(count), count - drafts.first_row
-                rows = range(first, first + len(batch.objects))
-                builder.add(checker.fields, rows, batch.objects, batch.stacks)
+                drafts.add(checker.fields, range(count, count + len(batch.objects)), batch.objects, batch.stacks)
                 ids = [data["id"] for data in batch.objects]
                 sizes.append(spool.write(msgspec.msgpack.encode((ids, batch.bodies))))
             count += len(batch.objects)
-            del builder  # so that a full one is freed when the next begins
         with storage_errors(store.folder):
             drafts.finish(count - 1)
             spool.seek(0)

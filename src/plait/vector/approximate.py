@@ -140,7 +140,7 @@ def scan_blocks(work: Work, vectors: Vectors, allowed: Bits, wanted: int) -> int
 @inner
 def scan_rounds(work: Work, vectors: Vectors, allowed: Bits, share: float) -> None:
     lists, k = vectors.lists, work.top.k
-    scanned, wanted = 0.0, float(greater(FIRST_ROUND, FIRST_ROUND_PER_RESULT * k))
+    scanned, wanted = 0.0, greater(work.effort * greater(FIRST_ROUND, FIRST_ROUND_PER_RESULT * k), 2.0 * k)
     previous_bar, seen, seen_at_check, entered_before, found = np.inf, 0, 0, k, work.top.count
     work.entered, work.blocks.count = 0, 0
     while previous_bar > -np.inf or work.blocks.count:
@@ -151,7 +151,7 @@ def scan_rounds(work: Work, vectors: Vectors, allowed: Bits, share: float) -> No
         # Blocks with little that is allowed say nothing about what remains, so they do not end a round.
         if seen > 2 * k and seen >= (1 + GROWTH) / 2 * seen_at_check:
             found += work.entered
-            if entered_before + work.entered <= SETTLED * share * lesser(k, found):
+            if entered_before + work.entered <= SETTLED / work.effort * share * lesser(k, found):
                 return
             seen_at_check, entered_before, work.entered = seen, work.entered, 0
 

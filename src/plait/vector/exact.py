@@ -6,7 +6,7 @@ the file that holds them is too large to check whenever it is opened.
 
 import numpy as np
 
-from plait.native.jit import inner, kernel
+from plait.native.jit import brief_kernel, inner, kernel
 from plait.native.memory import Bits, Doubles, Floats, Int64s, as_int32s
 from plait.native.simd import (
     LANES,
@@ -84,7 +84,7 @@ def widen(vector: Floats, width: int, out: Doubles) -> float:
     return sqrt(dot(out, vector, width))
 
 
-@kernel
+@brief_kernel
 def narrow_to(out: Floats, vector: Doubles, width: int) -> float:
     """Copy a vector to float32, and return the sum of its magnitudes, which is finite only if they all are."""
     magnitude = 0.0

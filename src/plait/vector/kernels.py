@@ -34,16 +34,17 @@ def few_allowed(vectors: Vectors, allowed: Bits, k: int, found: int) -> bool:
 
 @kernel
 def find_nearest(
-    work: Work, model: Model, query: Floats, allowed: Ptr[Bits], k: int, floor: float, exact: bool
+    work: Work, model: Model, query: Floats, allowed: Ptr[Bits], k: int, floor: float, effort: float
 ) -> tuple[int, int]:
-    """Fill `work.top`. Returns what `finish` does, and `work.damaged`."""
+    """Fill `work.top`, exactly if the effort is infinite. Returns what `finish` does, and `work.damaged`."""
     begin(work, model, query)
+    work.effort = effort
     start(work.top, model.ids, k, floor)
     for number in range(model.segment_count):
         vectors, work.first_address = model.segments[number], number << DOC_BITS
         if not vectors:
             continue
-        if exact or not vectors.lists or few_allowed(vectors, allowed[number], k, work.top.count):
+        if effort == np.inf or not vectors.lists or few_allowed(vectors, allowed[number], k, work.top.count):
             measure_all(work, vectors, allowed[number])
         else:
             search_lists(work, vectors, allowed[number], query, vectors.count / model.vector_count)

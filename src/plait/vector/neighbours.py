@@ -13,7 +13,7 @@ NEIGHBOURS = 5
 TILE = 4  # rows compared at a time, each with the same other
 
 
-@inner
+@kernel
 def copy_directions(model: Model, addresses: Int64s, count: int, width: int, out: Floats) -> None:
     """At unit length, in rows that start as zeros. One with no vector or no length becomes NaN."""
     for i in range(count):
@@ -45,11 +45,8 @@ def compare_all(rows: Floats, count: int, width: int, stride: int, cosines: Floa
 
 
 @kernel
-def average_neighbours(
-    model: Model, addresses: Int64s, scores: Doubles, count: int, rows: Floats, cosines: Floats, means: Doubles
-) -> None:
-    padded, width = (count + TILE - 1) & -TILE, (model.width + LANES - 1) & -LANES
-    copy_directions(model, addresses, count, width, rows)
+def average_neighbours(rows: Floats, width: int, scores: Doubles, count: int, cosines: Floats, means: Doubles) -> None:
+    padded = (count + TILE - 1) & -TILE
     compare_all(rows, padded, width, padded + 2 * LANES, cosines)
     for i in range(count):
         row = cosines + i * (padded + 2 * LANES)
@@ -62,11 +59,15 @@ def average_neighbours(
         means[i] = added / found if found else scores[i]
 
 
-def neighbour_means(model: Model, addresses: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """One that has no neighbour keeps its own score."""
-    room, means = len(scores) + TILE, np.empty(len(scores))
-    rows = np.zeros(room * (model.given["width"] + LANES), np.float32)
-    average_neighbours(
-        model, addresses, scores, len(scores), rows, np.empty(room * (room + 2 * LANES), np.float32), means
-    )
+def directions(model: Model, addresses: np.ndarray) -> np.ndarray:
+    """A row for each document, and then TILE spare ones."""
+    rows = np.zeros((len(addresses) + TILE, model.given["width"] + LANES - 1 & -LANES or LANES), np.float32)
+    copy_directions(model, addresses, len(addresses), rows.shape[1], rows)
+    return rows
+
+
+def neighbour_means(rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """For each of `directions`, the mean score of those that are nearest to it. One with none keeps its own."""
+    means, cosines = np.empty(len(scores)), np.empty(len(rows) * (len(rows) + 2 * LANES), np.float32)
+    average_neighbours(rows, rows.shape[1], scores, len(scores), cosines, means)
     return means

@@ -94,6 +94,7 @@ class Work(Struct):
     query: Doubles
     query_length: float
     first_address: int
+    effort: float  # 1 as a rule; an approximate search reads about in proportion
     damaged: int  # the address of a document whose vector failed its checksum, or -1
     batch: Int32s  # vectors to be measured
     # For an approximate search:

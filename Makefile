@@ -10,7 +10,7 @@ demo: .venv/base
 	$(BIN)/plait demo
 
 test: lint clients browser
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist loadgroup
 
 lint: .venv/dev
 	$(BIN)/ruff check .

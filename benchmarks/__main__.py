@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks import machine, suites
 from benchmarks.inputs import Inputs
+from benchmarks.publishing import publish
 from benchmarks.report import Report, Unavailable, progress
 from benchmarks.workspace import Workspace
 
@@ -36,6 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--java", type=existing, metavar="FILE", help="`java` of a JDK 21 or later (default: find or fetch)")
     add("--lucene-jar", type=existing, metavar="FILE", help="Lucene 10 with its analyzers (default: fetch)")
     add("--rebuild", action="store_true", help="make afresh everything cached that these suites use")
+    add("--docs", action="store_true", help="then write the latest results into docs/benchmarks.md and its chart")
     add("--strict", action="store_true", help="exit with 1 if a target is missed or a suite is skipped")
     arguments = parser.parse_args()
     for name in arguments.suites:
@@ -51,7 +53,7 @@ def run_suite(name: str, inputs: Inputs) -> bool:
     try:
         with machine.running_on(machine.TIMED_CORE):
             importlib.import_module(f"benchmarks.suites.{name}").run(inputs, report)
-    except Unavailable as reason:
+    except (Unavailable, ModuleNotFoundError) as reason:
         skipped = str(reason)
         report.note(f"Skipped: {reason}.")
     print(f"\n## {name}\n\n{report.markdown()}", flush=True)
@@ -62,6 +64,7 @@ def run_suite(name: str, inputs: Inputs) -> bool:
         "skipped": skipped,
         "figures": report.figures,
         "targets": report.targets,
+        "markdown": report.markdown(),
     }
     progress(f"wrote {inputs.work.save(name, record)}")
     return not skipped and all(target["met"] for target in report.targets)
@@ -73,6 +76,8 @@ def main() -> int:
     inputs = Inputs(work, arguments.corpus, arguments.data, arguments.java, arguments.lucene_jar)
     print(f"# plait benchmarks\n\n{machine.describe()}.", flush=True)
     passed = [run_suite(name, inputs) for name in arguments.suites or suites.NAMES]
+    if arguments.docs:
+        publish(work.root / "results")
     return int(arguments.strict and not all(passed))
 
 

@@ -4,7 +4,7 @@ import gzip
 import hashlib
 import json
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -89,13 +89,10 @@ class Inputs:
             return hashlib.file_digest(stream, "sha256").hexdigest()
 
     @property
-    def query_source(self) -> str:
-        """A sentence for each report that times queries."""
-        if self.data:
-            return "Queries come from the logs under `--data`."
+    def caveat(self) -> str:
+        """For each report that times queries."""
         return (
-            "**No `--data` was given, so the queries are seeded runs of words from the corpus.** "
-            "The targets are stated on real logs."
+            "" if self.data else "**No `--data` was given, so the queries are seeded runs of words from the corpus.**"
         )
 
     def log(self, name: str) -> Log:
@@ -153,3 +150,9 @@ def read_jsonl(path: Path) -> Iterator[dict[str, Any]]:
     """Stream the objects of a JSON Lines file, which may be compressed."""
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
         yield from (json.loads(line) for line in lines if line.strip())
+
+
+def write_lines(path: Path, rows: Iterable[Sequence[str]]) -> Path:
+    with path.open("w", encoding="utf-8") as stream:
+        stream.writelines("\t".join(" ".join(text.split()) for text in row) + "\n" for row in rows)
+    return path

@@ -29,6 +29,11 @@ class Report:
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         self.blocks.append(_table(header, rows))
 
+    def lead(self, name: str, ratio: float, wanted: float) -> None:
+        """How many times as fast as a peer plait is. It goes in the chart too."""
+        self.figures.setdefault("leads", {})[name] = ratio, wanted
+        self.target(name, ratio, "at least", wanted, "x")
+
     def target(self, name: str, measured: float, relation: Relation, bound: float, unit: str = "") -> None:
         met = bool(RELATIONS[relation](measured, bound))
         self.targets.append(
@@ -40,7 +45,7 @@ class Report:
             (
                 target["name"],
                 "{relation} {bound:g}{unit}".format(**target),
-                "{measured:.4g}{unit}".format(**target),
+                "{measured:.3g}{unit}".format(**target),
                 "met" if target["met"] else "**missed**",
             )
             for target in self.targets

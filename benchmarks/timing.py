@@ -30,6 +30,7 @@ Pass = Callable[[], Any]  # runs a whole query log once, and gives a figure that
 
 PASSES = 5
 ENOUGH_SECONDS = 4  # long passes vary little, and repeating them would take up most of a run
+CELLS = "Mean µs a query (p50, p99)"
 RULE = f"wall clock, best of {PASSES} passes taken in turns (fewer once an entry has run for {ENOUGH_SECONDS} s)"
 
 

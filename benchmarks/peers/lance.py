@@ -1,19 +1,18 @@
-"""LanceDB, twice: HNSW over 8-bit vectors searches faster, and IVF-RaBitQ builds far faster."""
+"""LanceDB: HNSW over 8-bit vectors, which searched faster than its IVF-RaBitQ."""
 
-import math
 from pathlib import Path
 from typing import Any
 
 import lancedb
 import numpy as np
 import pyarrow as pa
-from lancedb.index import FTS, Bitmap, HnswSq, IvfRq
+from lancedb.index import FTS, Bitmap, HnswSq
 
 from benchmarks.peers.base import BUCKETS, HNSW_EF_CONSTRUCTION, HNSW_M, RESULTS, Buckets, as_sql
 
 
-class LanceGraph:
-    name = "LanceDB HNSW"
+class Lance:
+    name = "LanceDB"
     package = "lancedb"
     dial = "ef"
 
@@ -28,15 +27,17 @@ class LanceGraph:
         table = lancedb.connect(folder).create_table("docs", rows)
         table.create_index("text", config=FTS(stem=True, remove_stop_words=True))
         table.create_index("bucket", config=Bitmap())
-        table.create_index("vector", config=cls._index(len(texts)))
+        table.create_index(
+            "vector", config=HnswSq("dot", num_partitions=1, m=HNSW_M, ef_construction=HNSW_EF_CONSTRUCTION)
+        )
 
     def nearest(self, vector: np.ndarray, depth: int, effort: int, buckets: Buckets = None) -> list[int]:
-        query = self._dialled(self.table.search(vector).distance_type("dot").limit(depth), depth, effort)
+        query = self.table.search(vector).distance_type("dot").limit(depth).ef(max(effort, depth))
         return _filtered(query, buckets).select(["id"]).to_arrow()["id"].to_pylist()
 
     def search(self, text: str, vector: np.ndarray, depth: int, effort: int, buckets: Buckets) -> list[tuple[int, str]]:
         query = self.table.search(query_type="hybrid").vector(vector).text(text).distance_type("dot")
-        query = self._dialled(_filtered(query, buckets).limit(depth), depth, effort)  # each side goes that deep
+        query = _filtered(query, buckets).limit(depth).ef(max(effort, depth))  # each side goes that deep
         if depth > RESULTS:
             # Reading the texts of the best ten alone is faster than reading every candidate's.
             best = query.select(["id"]).with_row_id(True).to_arrow()["_rowid"][:RESULTS]
@@ -45,27 +46,6 @@ class LanceGraph:
 
     def close(self) -> None:
         del self.table
-
-    @staticmethod
-    def _index(rows: int) -> HnswSq | IvfRq:
-        return HnswSq("dot", num_partitions=1, m=HNSW_M, ef_construction=HNSW_EF_CONSTRUCTION)
-
-    @staticmethod
-    def _dialled(query: Any, depth: int, effort: int) -> Any:
-        return query.ef(max(effort, depth))
-
-
-class LanceLists(LanceGraph):
-    name = "LanceDB IVF-RQ"
-    dial = "nprobes"
-
-    @staticmethod
-    def _index(rows: int) -> HnswSq | IvfRq:
-        return IvfRq("dot", num_partitions=math.isqrt(rows // 3), sample_rate=64)
-
-    @staticmethod
-    def _dialled(query: Any, depth: int, effort: int) -> Any:
-        return query.nprobes(effort)
 
 
 def _filtered(query: Any, buckets: Buckets) -> Any:

@@ -3,7 +3,7 @@
 import json
 import subprocess
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -11,7 +11,7 @@ from itertools import cycle, product, takewhile
 from pathlib import Path
 from typing import Any
 
-from benchmarks.inputs import Inputs, Log, read_jsonl
+from benchmarks.inputs import Inputs, Log, read_jsonl, write_lines
 from benchmarks.peers import jvm
 from benchmarks.timing import Pass, Timing
 from benchmarks.workspace import fingerprint, folder_bytes
@@ -70,7 +70,7 @@ def _command(inputs: Inputs) -> list[str]:
 def build(inputs: Inputs, fields: Sequence[str], positions: bool, folder: Path) -> dict[str, Any]:
     """`fields` is the text, after any title."""
     rows = ([passage[field] for field in fields] for passage in read_jsonl(inputs.corpus))
-    texts = _write_lines(folder / "texts.txt", rows)
+    texts = write_lines(folder / "texts.txt", rows)
     seconds = subprocess.check_output([*_command(inputs), "build", folder / "index", texts, str(positions)])
     texts.unlink()
     return {"wall_seconds": float(seconds), "index_bytes": folder_bytes(folder / "index")}
@@ -84,13 +84,7 @@ def started(
     command, scratch = _command(inputs), inputs.work.scratch("lucene")
     key = fingerprint(inputs.corpus_digest, Path(command[-2]).name, SOURCE.read_bytes(), str(positions), *fields)
     folder, record = inputs.work.cached(f"lucene-{key}", partial(build, inputs, fields, positions))
-    files = [_write_lines(scratch / f"{log.name}.txt", zip(log.queries)) for log in logs]
+    files = [write_lines(scratch / f"{log.name}.txt", zip(log.queries)) for log in logs]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([*command, "serve", folder / "index", *files], **pipes) as process:
         yield Lucene(process, logs, record, len(fields) > 1)
-
-
-def _write_lines(path: Path, rows: Iterable[Sequence[str]]) -> Path:
-    with path.open("w", encoding="utf-8") as stream:
-        stream.writelines("\t".join(" ".join(text.split()) for text in row) + "\n" for row in rows)
-    return path

@@ -1,3 +1,6 @@
 """One module a suite. Each has `run(inputs, report)`."""
 
-NAMES = ("keyword", "features", "hybrid", "relevance", "startup", "live", "server", "files")
+NAMES = (
+    *("keyword", "engines", "features", "vectors", "hybrid", "many", "embedding", "interfaces", "processors", "scale"),
+    *("cluster", "relevance", "startup", "live", "server", "files"),
+)

@@ -1,125 +1,84 @@
-"""Keyword search against Lucene, and plait's four algorithms against each other."""
+"""Keyword search against Lucene, on one field and on two."""
 
 from functools import partial
 from statistics import fmean, geometric_mean
-from typing import Any
 
 import plait
-from benchmarks import databases
-from benchmarks.exercise import ALGORITHMS
+from benchmarks import algorithms, databases, machine
 from benchmarks.inputs import LOG_SHAPES, QUESTIONS, Inputs, Log
 from benchmarks.peers import lucene
 from benchmarks.report import Report, progress
-from benchmarks.timing import RULE, best_passes, pass_over
+from benchmarks.timing import CELLS, best_passes, pass_over
 
 LIMITS = (10, 100)
-COUNTERS = ("postings", "postings_scored", "blocks", "blocks_decoded")
+TEXT, BOTH = ("text",), ("title", "text")
+QUERIES_FOR_BOTH = 60  # of each log: over two fields Lucene would take many minutes for all
 
 
 def run(inputs: Inputs, report: Report) -> None:
-    logs = [inputs.log(name) for name in LOG_SHAPES]
-    with lucene.started(inputs, logs) as peer:
-        folder, build = databases.whole_corpus(inputs)
-        report.figures |= {"lucene": peer.version, "objects": build["objects"]}
-        report.note(
-            f"{build['objects']:,} passages, against Lucene {peer.version}. Mean µs a query, parsing "
-            f"included: {RULE}. {inputs.query_source}"
-        )
-        with plait.open(folder) as db:
-            docs = db[databases.NAME]
-            _speed(docs, peer, logs, report)
-            _agreement(docs, peer, logs, report)
-            _indexing(build, peer.build, report)
-            _algorithms(docs, inputs.log(QUESTIONS), report)
+    for fields, count in ((TEXT, None), (BOTH, QUERIES_FOR_BOTH)):
+        logs = [Log(log.name, log.queries[:count]) for log in map(inputs.log, LOG_SHAPES)]
+        held_out = inputs.held_out_logs() if fields == TEXT else []
+        folder, build = databases.whole_corpus(inputs, fields)
+        with lucene.started(inputs, logs + held_out, fields) as peer, plait.open(folder) as db:
+            against = f"Lucene {peer.version}" + "'s CombinedFieldQuery" * (fields == BOTH)
+            against += f", for the first {count} queries of each log" * bool(count)
+            report.note(
+                f"{CELLS} over the {' and '.join(fields)} of {build['objects']:,} passages, against {against}. {inputs.caveat}"
+            )
+            ratios = _speed(db[databases.NAME], peer, logs, held_out, report)
+            shared = min(_shared(db[databases.NAME], peer, log) for log in logs)
+            report.note(f"On every log the two share at least {shared:.0%} of their top 10.")
+        if fields == TEXT:
+            report.lead("Keywords, against Lucene", geometric_mean(ratios), 3.5)
+            report.target("The same, on the worst log", min(ratios), "at least", 2, "x")
+            _indexing(inputs, build, report)
+            with plait.open(folder) as db:
+                scored = algorithms.compare(db[databases.NAME], inputs.log(QUESTIONS), 100, report)
+            report.target("Postings scored by BlockMax WAND", 100 * scored["blockmax-wand"], "at most", 6.7, "%")
+        else:
+            report.lead("Keywords in two fields, against Lucene", geometric_mean(ratios), 3)
 
 
-def _speed(docs: plait.Collection, peer: lucene.Lucene, logs: list[Log], report: Report) -> None:
+def _speed(
+    docs: plait.Collection, peer: lucene.Lucene, logs: list[Log], held_out: list[Log], report: Report
+) -> list[float]:
     progress("warming up Lucene")
     peer.warm_up(LIMITS)
     progress("timing plait and Lucene")
-    cells = []
-    for log in logs:
+    rows, ratios = [], []
+    for log in logs + held_out:
         for k in LIMITS:
-            ours = pass_over(partial(docs.keyword, limit=k, select=()), log.queries)
-            times = best_passes({"plait_us": ours, "lucene_us": peer.timed_pass(log, k)})
-            cells.append({"log": log.name, "k": k, **times, "ratio": times["lucene_us"] / times["plait_us"]})
-    mean = geometric_mean(cell["ratio"] for cell in cells)
-    report.figures |= {"speed": cells, "geometric_mean_ratio": mean}
-    rows = [
-        (
-            cell["log"],
-            cell["k"],
-            f"{cell['plait_us']:,.0f}",
-            f"{cell['lucene_us']:,.0f}",
-            f"{cell['ratio']:.2f}",
-        )
-        for cell in cells
-    ]
-    rows.append(("Geometric mean", "", "", "", f"{mean:.2f}"))
+            search = partial(docs.keyword, limit=k, select=())
+            ours, theirs = best_passes({0: pass_over(search, log.queries), 1: peer.timed_pass(log, k)}).values()
+            ratios += [theirs / ours] * (log in logs)
+            rows.append(
+                (log.name + ", held out" * (log in held_out), k, ours.cell(), theirs.cell(), f"{theirs / ours:.2f}")
+            )
     report.table(("Queries", "k", "plait", "Lucene", "Lucene / plait"), rows)
-    report.target("Speed against Lucene, geometric mean", mean, "at least", 2, "x")
+    return ratios
 
 
-def _agreement(docs: plait.Collection, peer: lucene.Lucene, logs: list[Log], report: Report) -> None:
-    shared = {}
-    for log in logs:
-        ours = [{int(hit.id) for hit in docs.keyword(query, select=())} for query in log.queries]
-        shared[log.name] = fmean(
-            len(a & b) / max(len(a), len(b)) if a or b else 1.0
-            for a, b in zip(ours, map(set, peer.hits(log, 10)), strict=True)
-        )
-    report.figures["top_10_shared"] = shared
-    report.note(
-        "Share of the top 10 that both return: "
-        + ", ".join(f"{name} {share:.1%}" for name, share in shared.items())
-        + ". Expect less than 100%: Lucene rounds lengths to a byte and breaks ties differently."
-    )
-    report.target("Top 10 shared with Lucene, worst log", 100 * min(shared.values()), "at least", 90, "%")
+def _shared(docs: plait.Collection, peer: lucene.Lucene, log: Log) -> float:
+    """Less than all: Lucene rounds lengths to a byte, and breaks ties in another way."""
+    ours = [{int(hit.id) for hit in docs.keyword(query, select=())} for query in log.queries]
+    pairs = zip(ours, map(set, peer.hits(log, 10)), strict=True)
+    return fmean(len(a & b) / max(len(a), len(b)) if a or b else 1.0 for a, b in pairs)
 
 
-def _indexing(ours: dict[str, Any], theirs: dict[str, Any], report: Report) -> None:
+def _indexing(inputs: Inputs, ours: dict, report: Report) -> None:
+    progress("indexing the corpus with Lucene")
+    with machine.running_on(machine.ALL_CORES):
+        theirs = lucene.build(inputs, TEXT, False, inputs.work.scratch("lucene-build"))
     report.figures["indexing"] = {"plait": ours, "lucene": theirs}
-    rows = [
-        (label, f"{ours[key] / unit:,.1f}", f"{theirs[key] / unit:,.1f}", f"{ours[key] / theirs[key]:.2f}")
-        for label, key, unit in (("Keyword index, MB", "index_bytes", 1e6), ("Build, s", "wall_seconds", 1))
-    ]
-    rows.append(("Peak RSS after `add`, MB", f"{ours['peak_rss_bytes_after_add'] / 1e6:,.0f}", "", ""))
-    rows.append(("Peak RSS after `compact`, MB", f"{ours['peak_rss_bytes'] / 1e6:,.0f}", "", ""))
-    report.table(("Indexing", "plait", "Lucene", "plait / Lucene"), rows)
-    report.note(
-        "plait's build also parses the JSON and stores the objects. Lucene's reads plain lines and stores "
-        "nothing; it was timed when its index was cached."
+    facts = (
+        ("Keyword index, MB", "index_bytes", 1e6),
+        ("Seconds, on all cores; only plait stores the text", "wall_seconds", 1),
     )
-    report.target("Index size against Lucene", ours["index_bytes"] / theirs["index_bytes"], "at most", 1.5, "x")
-    report.target("Peak RSS of indexing", ours["peak_rss_bytes"] / 1e9, "under", 2, " GB")
-
-
-def _algorithms(docs: plait.Collection, log: Log, report: Report) -> None:
-    progress("timing the four algorithms")
-    searches = {name: partial(docs.keyword, limit=10, select=(), algorithm=name) for name in ALGORITHMS}
-    results = {name: [search(query) for query in log.queries] for name, search in searches.items()}
-    times = best_passes({name: pass_over(search, log.queries) for name, search in searches.items()})
-    figures = {}
-    for name, found in results.items():
-        totals = {counter: sum(int(getattr(hits.stats, counter)) for hits in found) for counter in COUNTERS}
-        figures[name] = totals | {
-            "us": times[name],
-            "scored": totals["postings_scored"] / totals["postings"],
-            "decoded": totals["blocks_decoded"] / totals["blocks"],
-            "differing": sum(
-                [hit.id for hit in hits] != [hit.id for hit in expected]
-                for hits, expected in zip(found, results["exhaustive"], strict=True)
-            ),
-        }
-    report.figures["algorithms"] = figures
-    report.note(f"The algorithms on {log.name} at k = 10. Shares are of the totals over the whole log.")
     report.table(
-        ("Algorithm", "µs", "Postings scored", "Blocks decoded", "Results unlike exhaustive"),
-        (
-            (name, f"{row['us']:,.0f}", f"{row['scored']:.2%}", f"{row['decoded']:.2%}", row["differing"])
-            for name, row in figures.items()
-        ),
+        ("Indexing", "plait", "Lucene"),
+        ((label, *(f"{own[key] / unit:,.1f}" for own in (ours, theirs))) for label, key, unit in facts),
     )
-    scored = 100 * figures["blockmax-wand"]["scored"]
-    report.target("Postings scored by BlockMax WAND", scored, "at most", 6.7, "%")
-    report.target("Results unlike exhaustive", sum(row["differing"] for row in figures.values()), "at most", 0)
+    report.lead("Indexing, against Lucene", theirs["wall_seconds"] / ours["wall_seconds"], 1.5)
+    report.target("Index size against Lucene's", ours["index_bytes"] / theirs["index_bytes"], "at most", 1.1, "x")
+    report.target("Peak memory of indexing", ours["peak_rss_bytes"] / 1e9, "under", 2, " GB")

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from plait.errors import Busy, Damaged, Error, InvalidInput, ModelError, NotFound, StorageError
+from plait.errors import Busy, Damaged, Error, InvalidInput, ModelError, NotFound, StorageError, Unreachable
 
 if TYPE_CHECKING:
     from plait.analysis import analyze
@@ -45,6 +45,7 @@ __all__ = [
     "Snippet",
     "StorageError",
     "Text",
+    "Unreachable",
     "Vector",
     "analyze",
     "autocut",
@@ -89,4 +90,6 @@ if not TYPE_CHECKING:
             if name in names:
                 globals()[name] = getattr(import_module(f"plait.{module}"), name)
                 return globals()[name]
+        if name in ("aio", "cluster"):
+            return import_module(f"plait.{name}")
         raise AttributeError(f"module 'plait' has no attribute {name!r}")

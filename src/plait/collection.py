@@ -1,5 +1,6 @@
 """A collection of objects: what users write to and search."""
 
+import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
@@ -22,7 +23,7 @@ from plait.search.results import Results
 from plait.search.tallies import Tally
 from plait.storage.objects import Batch, Checker, Reembedded, as_id, as_vector
 from plait.storage.stacks import as_given
-from plait.values import Object
+from plait.values import Object, Pile
 
 Id = str | int
 Given = npt.ArrayLike | dict[str, Any] | None  # an object's vector, or its vectors by name
@@ -103,7 +104,7 @@ class Collection:
     def _add(
         self, objects: Iterable[Any], vectors: Iterable[Given] | None, replace: Filter | None, progress: bool | None
     ) -> list[str]:
-        checker, ids = Checker(self.schema), list[str]()
+        checker, ids = Checker(self.schema), Pile[str]()
 
         def noted(source: Iterator[Batch]) -> Iterator[Batch]:
             for batch in source:
@@ -114,7 +115,7 @@ class Collection:
             intake.batches(objects, vectors, checker, self._holdings.embedder), objects, progress
         ) as source:
             self._holdings.add(checker, noted(source), replace)
-        return ids
+        return ids.as_list()
 
     def update(self, id: Id, changes: Mapping[str, Any], vector: Given = None) -> None:
         """Set some fields of an object. It is embedded again only if its embedded text changes."""
@@ -246,7 +247,7 @@ class Collection:
         return self._holdings.search(hybrid_request(Page(**page), words, near, alpha, fusion))
 
     def search_many(
-        self, queries: Iterable[Any], vectors: Iterable[Given] | None = None, *, mode: str = "hybrid", **options: Any
+        self, /, queries: Iterable[Any], vectors: Iterable[Given] | None = None, *, mode: str = "hybrid", **options: Any
     ) -> list[Results]:
         """What `search`, or with `mode` "keyword" or "vector" those calls, give for each query, using every core."""
         return search_many(self._holdings, queries, vectors, mode, options)
@@ -284,7 +285,7 @@ class Collection:
         checks.flag("discard", discard)
         hidden = None if progress is None else not checks.flag("progress", progress)
         with tqdm(total=len(self), desc="embedding", unit=" objects", delay=1, leave=False, disable=hidden) as bar:
-            self._holdings.reembed(embedder, using, discard, bar.update)
+            self._holdings.reembed(embedder, using, discard, bar.update, secrets.randbits(48))
 
     def compact(self) -> None:
         """Merge everything now, and give back all the disk space that can be. Results never depend on it."""

@@ -21,6 +21,10 @@ class Busy(Error):
     """Another writer held the database for longer than the timeout."""
 
 
+class Unreachable(Error):
+    """A shard did not answer in time."""
+
+
 class StorageError(Error):
     """The disk refused a read or a write."""
 

@@ -1,6 +1,6 @@
 """Where a collection's objects are held. `Collection` checks what users give it, and passes it on to one of these."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -9,6 +9,7 @@ from plait import intake, reembedding
 from plait.embedding import Embedder
 from plait.filters.expression import F, Filter
 from plait.intake import Change
+from plait.reembedding import Advance
 from plait.schema import Schema
 from plait.search.local import LocalSource
 from plait.search.request import Request
@@ -24,8 +25,6 @@ from plait.storage.reader import Reader, in_chunks
 from plait.storage.stacks import as_given
 from plait.storage.store import Store, Stored
 from plait.values import Object
-
-Advance = Callable[[int], object]  # is told how many more objects are done
 
 
 class Holdings(Protocol):
@@ -49,7 +48,9 @@ class Holdings(Protocol):
     ) -> list[Tally]: ...
     def search(self, request: Request) -> Results: ...
     def search_each(self, requests: Iterable[Request]) -> Iterator[Results]: ...
-    def reembed(self, embedder: object, using: str | None, discard: bool, advance: Advance) -> None: ...
+    def reembed(
+        self, embedder: object, using: str | None, discard: bool, advance: Advance, generation: int
+    ) -> None: ...
     def compact(self) -> None: ...
     def info(self) -> dict[str, Any]: ...
 
@@ -100,7 +101,7 @@ class FolderHoldings:
         with self.store.read() as reader:
             return reader.ids(reader.allowed(where))
 
-    def scan(self, where: Filter | None, with_vectors: bool) -> Iterator[Any]:
+    def scan(self, where: Filter | None, with_vectors: bool) -> Generator[Any, None, None]:
         with self.store.read() as reader:
             given = partial(as_given, reader.snapshot.schema)
             for rows in in_chunks(reader.rows(reader.allowed(where))):
@@ -125,8 +126,8 @@ class FolderHoldings:
             request = resolved(request, reader.snapshot.schema, reader.snapshot.has_vectors, self.embedder)
         return run(LocalSource(reader, request), request)
 
-    def reembed(self, embedder: object, using: str | None, discard: bool, advance: Advance) -> None:
-        reembedding.reembed(self.store, self.embedder, embedder, using, discard, advance)
+    def reembed(self, embedder: object, using: str | None, discard: bool, advance: Advance, generation: int) -> None:
+        reembedding.reembed(self.store, self.embedder, embedder, using, discard, advance, generation)
 
     def compact(self) -> None:
         self._folder.compact(self.store)

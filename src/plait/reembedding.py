@@ -1,6 +1,5 @@
 """Embed a collection's objects again, with another model or the same."""
 
-import secrets
 from collections.abc import Callable
 
 import numpy as np
@@ -16,16 +15,19 @@ from plait.storage.stacks import Vectors
 from plait.storage.store import Store
 from plait.values import Object
 
+Advance = Callable[[int], object]  # is told how many more objects are done
+
 
 def reembed(
-    store: Store, own: Embedder, given: object, using: str | None, discard: bool, advance: Callable[[int], object]
+    store: Store, own: Embedder, given: object, using: str | None, discard: bool, advance: Advance, generation: int
 ) -> None:
+    """`generation` is a new random number, the same for every shard."""
     schema = store.state().schema
     old = schema.vectors[name := schema.space(using)]
     if given is None and old.embedder is None:
         raise InvalidInput(f"collection {store.tables.name!r} has no embedder, so name one")
     stored = old.embedder if given is None else embedder_name(given)
-    new = replace(old, embedder=stored, width=None, generation=secrets.randbits(48))
+    new = replace(old, embedder=stored, width=None, generation=generation)
     require_models({name: new})
     function = own.function(schema, name) if given is None else models.as_function(given)
     own.keep(name, new, function)  # under the new generation, so other threads take it up exactly at the commit

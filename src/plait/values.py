@@ -1,9 +1,11 @@
 """The values that objects hold: walking them, and putting dates on one scale."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, timedelta
-from typing import Any
+from itertools import chain
+from typing import Any, Generic, TypeVar
 
+T = TypeVar("T")
 Object = dict[str, Any]
 
 EPOCH, MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
@@ -51,3 +53,16 @@ def instant(value: date | str) -> int:
     if not isinstance(moment, datetime):
         moment = datetime(moment.year, moment.month, moment.day)
     return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - EPOCH) // MICROSECOND
+
+
+class Pile(Generic[T]):
+    """Millions of strings or numbers. The garbage collector would walk through a list of them again and again."""
+
+    def __init__(self) -> None:
+        self._parts: list[tuple[T, ...]] = []  # it soon stops looking at these
+
+    def extend(self, items: Iterable[T]) -> None:
+        self._parts.append(tuple(items))
+
+    def as_list(self) -> list[T]:
+        return list(chain.from_iterable(self._parts))

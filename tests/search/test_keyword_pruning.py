@@ -103,3 +103,18 @@ def test_pruning_saves_work(corpus):
         assert own_postings == postings
         assert postings_scored < 0.25 * postings, algorithm
         assert blocks_decoded < decoded_in_full, algorithm
+
+
+def test_long_lists_that_overfill_a_window_or_its_ranks(make):
+    """Past 65,536 documents, a bitmap's ranks start again, and several dense terms exceed the room for gathering."""
+    counts = np.random.default_rng(2).integers(0, 4, (140_000, 6))
+    counts[::2, 0] = 1
+    texts = [" ".join(f"w{term} " * count for term, count in enumerate(row)) for row in counts.tolist()]
+    docs = make([{"id": f"{at:06}", "text": text} for at, text in enumerate(texts)], None, {"text": FIELDS["text"]})
+    lengths, holders = counts.sum(axis=1, keepdims=True), (counts > 0).sum(axis=0)
+    impacts = counts / (0.25 + 0.75 * lengths / lengths[lengths > 0].mean())
+    scores = (np.log(1 + (len(texts) - holders + 0.5) / (holders + 0.5)) * impacts / (1.2 + impacts)).sum(axis=1)
+    hits = docs.keyword("w0 w1 w2 w3 w4 w5", limit=10_000, select=(), total=True)
+    assert [hit.score for hit in hits] == pytest.approx(np.sort(scores)[::-1][:10_000].tolist())
+    assert [hit.score for hit in hits] == pytest.approx([scores[int(hit.id)] for hit in hits])
+    assert hits.total == (lengths > 0).sum()

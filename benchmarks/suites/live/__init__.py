@@ -8,6 +8,6 @@ from benchmarks.suites.live import commits, edits, filters
 
 def run(inputs: Inputs, report: Report) -> None:
     databases.compile_kernels()
-    report.note(inputs.query_source)
+    report.note(inputs.caveat)
     for part in (edits, filters, commits):
         part.run(inputs, report)

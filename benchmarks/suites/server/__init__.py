@@ -19,7 +19,7 @@ def run(inputs: Inputs, report: Report) -> None:
         report.figures["objects_a_second"] = rate = fill(server, data)
     report.note(
         f"{min(OBJECTS, len(data.texts)):,} passages with vectors, written through Weaviate's Python client at "
-        f"{rate:,.0f} a second. Each search returns ten objects with their text. {inputs.query_source}"
+        f"{rate:,.0f} a second. Each search returns ten objects with their text. {inputs.caveat}"
     )
     overhead.run(folder, data, report)
     load.scaling(folder, data, report)

@@ -5,9 +5,10 @@ import sys
 from typing import Any, NoReturn
 
 import click
+from click.shell_completion import get_completion_class
 
 import plait
-from plait.cli import demo, evaluating, maintenance, searching, serve, transfer
+from plait.cli import demo, evaluating, maintenance, searching, serve, sharding, transfer
 from plait.cli.display import complain
 
 
@@ -42,6 +43,18 @@ class Commands(click.Group):
         context.exit(1)
 
 
+@click.command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion(shell: str) -> None:
+    """Print a script that completes commands, options and collections.
+
+    In ~/.bashrc: eval "$(plait completion bash)"
+    """
+    script = get_completion_class(shell)
+    assert script
+    click.echo(script(commands, {}, "plait", "_PLAIT_COMPLETE").source())
+
+
 @click.group(
     "plait",
     cls=Commands,
@@ -50,17 +63,21 @@ class Commands(click.Group):
         transfer.index,
         transfer.embed,
         transfer.export,
+        sharding.load,
+        sharding.reshard,
         searching.search,
         searching.similar,
         searching.compare,
         evaluating.evaluate,
         evaluating.tune,
         serve.serve,
+        serve.mcp,
         serve.import_weaviate,
         maintenance.info,
         maintenance.check,
         maintenance.compact,
         maintenance.backup,
+        completion,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -1,12 +1,14 @@
 """The options that commands share, and the collection that they point to."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import click
 
 import plait
+from plait.opening import RAY_ADDRESS, is_sharded, open_any
 
 DEFAULT_COLLECTION, DEMO_COLLECTION = "docs", "demo"
 
@@ -19,19 +21,39 @@ def _parse_where(context: click.Context, parameter: click.Parameter, text: str |
     return parse_filter(text)
 
 
+def collection_names(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+    """For the shell's completion."""
+    with suppress(plait.Error), plait.open(context.params.get("db") or "plait-data", read_only=True) as db:
+        return [name for name in db.names() if name.startswith(typed)]
+    return []
+
+
 db_option = click.option(
     "--db",
-    type=Path,
+    type=click.Path(path_type=Path, readable=False),
     default="plait-data",
     envvar="PLAIT_DB",
     metavar="DIR",
     help="The database's folder.  [default: ./plait-data, or $PLAIT_DB]",
 )
 collection_option = click.option(
-    "-c", "--collection", "name", metavar="NAME", help="The collection.  [default: the only one, else docs]"
+    "-c",
+    "--collection",
+    "name",
+    metavar="NAME",
+    shell_complete=collection_names,
+    help="The collection.  [default: the only one, else docs]",
 )
 where_option = click.option(
     "--where", metavar="EXPR", callback=_parse_where, help="""A filter, such as 'year > 2020 and shop = "north"'."""
+)
+
+
+shards_option = click.option(
+    "--shards", type=click.IntRange(1), metavar="N", help="Spread a new database over so many shards, on Ray."
+)
+ray_option = click.option(
+    "--ray-address", envvar=RAY_ADDRESS, metavar="HOST:PORT", help="The Ray of its shards.  [default: start one here]"
 )
 
 
@@ -41,6 +63,8 @@ def default_name(names: list[str]) -> str:
 
 def open_existing(path: Path, read_only: bool = False) -> "plait.Database":
     """Only `index` and `demo` create a database: elsewhere a wrong path is a mistake."""
+    if is_sharded(path):
+        return open_any(path, address=os.environ.get(RAY_ADDRESS), read_only=read_only)
     try:
         plait.open(path, read_only=True).close()
     except plait.NotFound as error:

@@ -1,4 +1,4 @@
-"""`plait serve` and `plait import-weaviate`."""
+"""`plait serve`, `plait mcp` and `plait import-weaviate`."""
 
 import os
 from collections.abc import Iterator
@@ -10,8 +10,9 @@ import click
 
 import plait
 from plait.cli.display import counted, note
-from plait.cli.options import db_option
+from plait.cli.options import collection_names, db_option, open_existing, ray_option, shards_option
 from plait.errors import missing_extra
+from plait.opening import RAY_ADDRESS, is_sharded, open_any
 
 PORT, FILE = click.IntRange(0, 65535), click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -45,6 +46,9 @@ def _server_extra(command: str) -> Iterator[None]:
 )
 @click.option("--tls-cert", type=FILE, help="A PEM certificate, for both ports.")
 @click.option("--tls-key", type=FILE, help="Its private key.")
+@shards_option
+@ray_option
+@click.option("--replicas", type=click.IntRange(0), default=0, help="Further processes that read each shard.")
 @db_option
 def serve(
     host: str, workers: int | None, embedder: str, tls_cert: Path | None, tls_key: Path | None, **given: Any
@@ -72,9 +76,12 @@ def serve(
         if not (ready.tls or is_loopback(host)):
             note("without --tls-cert, keys and data cross the network unencrypted")
 
+    sharded = given["shards"] or given["ray_address"] or given["replicas"] or is_sharded(given["db"])
+    if sharded and workers not in (None, 1):
+        raise click.UsageError("with shards there is one worker; --replicas adds processes.")
     settings = Settings(
         host=host,
-        workers=workers or serving.default_workers(),
+        workers=1 if sharded else workers or serving.default_workers(),
         embedder=Embedders(None if embedder == "none" else embedder, given.pop("hosted")),
         tls=(tls_cert, tls_key) if tls_cert and tls_key else None,
         keys=keys,
@@ -105,7 +112,23 @@ def import_weaviate(url: str, grpc_port: int | None, grpc_host: str | None, db: 
     with _server_extra("import-weaviate"):
         from plait.server.weaviate.importing import Importer, connected
 
-    with connected(url, grpc_host, grpc_port, os.environ.get("WEAVIATE_API_KEY")) as client, plait.open(db) as database:
+    with (
+        connected(url, grpc_host, grpc_port, os.environ.get("WEAVIATE_API_KEY")) as client,
+        open_any(db, address=os.environ.get(RAY_ADDRESS)) as database,
+    ):
         failures = Importer(client, database, note, **options).run()
     if failures:
         raise plait.InvalidInput(f"{counted(failures, 'item')} could not be copied; all the rest was")
+
+
+@click.command()
+@db_option
+@click.option(
+    "-c", "--collection", "name", metavar="NAME", shell_complete=collection_names, help="Offer only this one."
+)
+def mcp(db: Path, name: str | None) -> None:
+    """Give an agent read-only search, over MCP on standard input and output."""
+    from plait.integrations.mcp import make_server
+
+    with open_existing(db, read_only=True) as database:
+        make_server(database, name and database[name].name).run()

@@ -15,15 +15,18 @@ from plait.cli.options import (
     db_option,
     default_name,
     existing_collection,
+    ray_option,
+    shards_option,
     where_option,
 )
+from plait.opening import open_any
 
 if TYPE_CHECKING:
     from plait.ingest.indexing import Message, Summary
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, type=Path)
+@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False))
 @click.option("--no-embed", is_flag=True, help="Make no vectors: keyword search only, and no model to fetch.")
 @click.option("--embedder", metavar="NAME", help="The model for a new collection.  [default: all-MiniLM-L6-v2]")
 @click.option("--language", metavar="NAME", help="The stemmer for a new collection.  [default: english]")
@@ -33,6 +36,8 @@ if TYPE_CHECKING:
 @click.option("--header-row", metavar="N", type=click.IntRange(1), help="The line or row that names the columns.")
 @click.option("--decimal", type=click.Choice(["point", "comma"]), help="The decimal mark, where 1.234 is unclear.")
 @click.option("--dates", type=click.Choice(["dmy", "mdy"]), help="Day or month first, where 01/02/2024 is unclear.")
+@shards_option
+@ray_option
 @db_option
 @collection_option
 def index(paths: tuple[Path, ...], no_embed: bool, db: Path, name: str | None, **options: Any) -> None:
@@ -48,7 +53,7 @@ def index(paths: tuple[Path, ...], no_embed: bool, db: Path, name: str | None, *
     if options["delimiter"] in ("tab", "\\t"):
         options["delimiter"] = "\t"
     started = time.monotonic()
-    with plait.open(db) as database:
+    with open_any(db, options.pop("shards"), options.pop("ray_address")) as database:
         if name is None:
             name = default_name([other for other in database.names() if other != DEMO_COLLECTION])
         summary = index_files(database, paths, name, embed=not no_embed, on_message=_show_message, **options)

@@ -17,7 +17,7 @@ import xxhash
 from plait.filters.columns import LENGTH
 from plait.native.strings import pack_strings
 from plait.schema import DATETIME, Field, Text
-from plait.values import instant, paths
+from plait.values import Pile, instant, paths
 
 # Longer strings are kept as hashes, so that prose is not stored twice. Filters confirm them from the objects.
 LONG_TEXT, LONG_STRING = 128, 2048
@@ -31,7 +31,7 @@ def hash_of(text: str) -> int:
 class _Values:
     def __init__(self) -> None:
         self.docs = array("i")
-        self.values: list[Any] = []
+        self.values = Pile[Any]()
 
 
 class ColumnsBuilder:
@@ -47,17 +47,15 @@ class ColumnsBuilder:
                 self._extend(name, LENGTH, docs, list(map(len, values)), longest)
             self._extend(name, KINDS[types.pop()], docs, values, longest)
             return
-        found: dict[tuple[str, str], _Values] = defaultdict(_Values)
+        found: dict[tuple[str, str], list[tuple[int, Any]]] = defaultdict(list)
         for doc, value in zip(docs, values, strict=True):
             if isinstance(value, list) or (isinstance(value, str) and field != DATETIME):
-                found[name, LENGTH].docs.append(doc)
-                found[name, LENGTH].values.append(len(value))
+                found[name, LENGTH].append((doc, len(value)))
             for path, leaf in paths(name, value):
                 kind = "time" if field == DATETIME else KINDS[type(leaf)]
-                found[path, kind].docs.append(doc)
-                found[path, kind].values.append(instant(leaf) if kind == "time" else 0 if kind == "object" else leaf)
-        for (path, kind), column in found.items():
-            self._extend(path, kind, column.docs.tolist(), column.values, longest)
+                found[path, kind].append((doc, instant(leaf) if kind == "time" else 0 if kind == "object" else leaf))
+        for (path, kind), pairs in found.items():
+            self._extend(path, kind, [doc for doc, _ in pairs], [value for _, value in pairs], longest)
 
     def _extend(self, path: str, kind: str, docs: list[int], values: list[Any], longest: int) -> None:
         if kind == "string":
@@ -69,14 +67,14 @@ class ColumnsBuilder:
         if docs:
             self.memory += (16 if kind == LENGTH else 48) * len(values) + (0 if (path, kind) in self._columns else 2048)
             self._columns[path, kind].docs.extend(docs)
-            self._columns[path, kind].values += values
+            self._columns[path, kind].values.extend(values)
 
     def finish(self, renumbered: np.ndarray) -> dict[str, dict[str, Any]]:
         columns: dict[str, dict[str, Any]] = {}
         while self._columns:
             (path, kind), found = self._columns.popitem()
             docs = renumbered[np.frombuffer(found.docs, np.int32)]
-            columns.setdefault(path, {})[kind] = _encode(kind, docs, found.values, len(renumbered))
+            columns.setdefault(path, {})[kind] = _encode(kind, docs, found.values.as_list(), len(renumbered))
         return columns
 
 

@@ -2,7 +2,7 @@
 
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -11,14 +11,16 @@ import xxhash
 from plait.errors import InvalidInput, shown
 from plait.ingest.formats import DOCUMENTS, TABLES, format_of, reader_for
 from plait.ingest.reading import Source
-from plait.ingest.records import NOTES, VECTOR, restore, with_pieces
+from plait.ingest.records import NOTES, VECTOR, Record, restore, with_pieces
 from plait.ingest.tables import Table
 from plait.ingest.target import Target
-from plait.schema import load_schema
+from plait.schema import Schema, load_schema
 from plait.values import Object
 
 FILE, SHEET = "file", "sheet"
 TO_EMBED = object()  # in place of a vector that the file does not speak of
+
+Prepare = Callable[[Schema | None, bool], object]  # is told of any exported settings, and whether there are vectors
 
 
 class Item(NamedTuple):
@@ -32,7 +34,9 @@ def read_items(source: Source, target: Target, owners: Mapping[str, str]) -> Ite
     suffix = format_of(source.path.name)
     if suffix in DOCUMENTS:
         return _pieces(source, target)
-    return _rows(source, target, owners) if suffix in TABLES else _records(source, target)
+    if suffix in TABLES:
+        return _rows(source, target, owners)
+    return read_records(reader_for(source.path.name)(source), source, target.open)
 
 
 class _Ids:
@@ -46,10 +50,10 @@ class _Ids:
         self._repeats[digest] += 1
         return f"{self._source.path.name}#{(digest + self._repeats[digest]) % 2**64:016x}"
 
-    def anywhere(self, data: Object) -> str:
+    def anywhere(self, data: Object, part: int) -> str:
         digest = xxhash.xxh3_128_intdigest(ascii(sorted(data.items())).encode())
         self._repeats[digest] += 1
-        return str(uuid.uuid5(uuid.UUID(int=digest), str(self._repeats[digest])))
+        return str(uuid.uuid5(uuid.UUID(int=digest), str(self._repeats[digest]) + f" from {part}" * bool(part)))
 
 
 def _pieces(source: Source, target: Target) -> Iterator[Item]:
@@ -93,9 +97,12 @@ def _rows(source: Source, target: Target, owners: Mapping[str, str]) -> Iterator
             yield Item(place, {"id": key, **origin, **fields})
 
 
-def _records(source: Source, target: Target) -> Iterator[Item]:
-    """Exactly as they are written, with no field added, so that an export comes back the same."""
-    records, ids = reader_for(source.path.name)(source), _Ids(source)
+def read_records(records: Iterator[Record], source: Source, prepare: Prepare, part: int = 0) -> Iterator[Item]:
+    """Exactly as they are written, with no field added, so that an export comes back the same.
+
+    `part` keeps apart identical objects with no id, in parts of a file that are read by themselves.
+    """
+    ids = _Ids(source)
     for first in records:
         if isinstance(first.fields, dict):
             break
@@ -107,7 +114,7 @@ def _records(source: Source, target: Target) -> Iterator[Item]:
     vector_field = vector_field or (VECTOR if VECTOR in first.fields else None)
     notes = first.fields.get(NOTES)
     exported = load_schema(notes["schema"]) if isinstance(notes, dict) and "schema" in notes else None
-    target.open(exported, has_vectors=bool(vector_field))
+    prepare(exported, bool(vector_field))
     for place, fields in chain([first], records):
         try:
             if not isinstance(fields, dict):
@@ -116,7 +123,7 @@ def _records(source: Source, target: Target) -> Iterator[Item]:
                 raise InvalidInput(f"it has a {VECTOR!r}, but the first record has none; give each one, or null")
             vector = with_pieces(fields.pop(vector_field, None), fields) if vector_field else TO_EMBED
             if (data := restore(fields)).get("id") is None:
-                data["id"] = ids.anywhere(data)
+                data["id"] = ids.anywhere(data, part)
             yield Item(place, data, vector)
         except InvalidInput as error:
             yield Item(place, error)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -47,6 +47,14 @@ def _is_whole_object(line: str) -> bool:
         return False
 
 
+def records_of_lines(lines: Iterable[tuple[int, str]]) -> Iterator[Record]:
+    for number, line in lines:
+        try:
+            yield Record(f"line {number}", _parse(line.rstrip("\n"), number))
+        except InvalidInput as error:
+            yield Record("", error)
+
+
 def read_json(source: Source) -> Iterator[Record]:
     """An array of objects, one object, or an object on each line, whichever the file holds."""
     with text_of(source, json.detect_encoding) as text:
@@ -56,11 +64,7 @@ def read_json(source: Source) -> Iterator[Record]:
         (number, first), (last_number, last) = start[0], start[-1]
         named_as_lines = format_of(source.path.name) != ".json" and not first.lstrip().startswith("[")
         if len(start) == 2 and (_is_whole_object(first) or (named_as_lines and _is_whole_object(last))):
-            for number, line in chain(start, lines):
-                try:
-                    yield Record(f"line {number}", _parse(line.rstrip("\n"), number))
-                except InvalidInput as error:
-                    yield Record("", error)
+            yield from records_of_lines(chain(start, lines))
             return
         rest = "\n" * (last_number - number - 1) + last + text.read(MAX_JSON) if len(start) == 2 else ""
         require_within(len(first) + len(rest), MAX_JSON, "unlike JSON Lines, an array is read whole, and this one")

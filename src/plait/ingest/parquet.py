@@ -3,8 +3,10 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from pathlib import Path
 from typing import IO, Any
 from uuid import UUID
 
@@ -33,27 +35,55 @@ TYPES = {
 Shape = tuple[type, bool]  # a type, and whether it is a list of them
 
 
-def read_parquet(source: Source) -> Iterator[Record]:
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     try:
-        with pq.ParquetFile(source.path, page_checksum_verification=True) as file:
-            for number, row in enumerate(_rows(file), 1):
-                fields = {name: value for name, value in row.items() if value is not None or name == VECTOR}
-                if isinstance(fields.get(NOTES), str):
-                    fields[NOTES] = json.loads(fields[NOTES])
-                yield Record(f"row {number}", fields)
+        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+            yield file
     except InvalidInput:
         raise
     except (pa.ArrowException, ValueError, OverflowError) as error:
         raise InvalidInput(f"it cannot be read as Parquet ({str(error).splitlines()[0]})") from None
 
 
-def _rows(file: Any) -> Iterator[Object]:
+def count_rows(path: Path) -> tuple[int, int]:
+    """And their bytes, once unpacked."""
+    with _opened(path) as file:
+        return file.metadata.num_rows, sum(
+            file.metadata.row_group(at).total_byte_size for at in range(file.num_row_groups)
+        )
+
+
+def read_parquet(source: Source, wanted: range | None = None) -> Iterator[Record]:
+    """All its rows, or those in a range."""
+    with _opened(source.path) as file:
+        wanted = range(file.metadata.num_rows) if wanted is None else wanted
+        for number, row in enumerate(_rows(file, wanted), wanted.start + 1):
+            fields = {name: value for name, value in row.items() if value is not None or name == VECTOR}
+            if isinstance(fields.get(NOTES), str):
+                fields[NOTES] = json.loads(fields[NOTES])
+            yield Record(f"row {number}", fields)
+
+
+def _batches(file: Any, wanted: range) -> Iterator[Any]:
+    end = 0
+    for group in range(file.num_row_groups):
+        start, end = end, end + file.metadata.row_group(group).num_rows
+        for batch in file.iter_batches(ROWS_READ, [group]) if start < wanted.stop and end > wanted.start else ():
+            first, start = start, start + len(batch)
+            if start > wanted.start:
+                yield batch[max(wanted.start - first, 0) : wanted.stop - first]
+            if start >= wanted.stop:
+                return
+
+
+def _rows(file: Any, rows: range) -> Iterator[Object]:
     stored = file.schema_arrow
     if repeated := [name for name, count in Counter(stored.names).items() if count > 1]:
         raise InvalidInput(f"it has several columns named {repeated[0]!r}")
     wanted = pa.schema([field.with_type(_in_microseconds(field.type)) for field in stored])
     foreign = [field for field in wanted if _is_foreign(field.type)]
-    for batch in file.iter_batches(ROWS_READ):
+    for batch in _batches(file, rows):
         for row in (batch if wanted == stored else batch.cast(wanted, safe=False)).to_pylist():
             yield row | {field.name: _storable(row[field.name], field.type, field.name) for field in foreign}
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from plait.analysis.analyzer import Analyzer
+from plait.analysis.analyzer import PIECES_REMEMBERED, Analyzer
 from plait.keyword.dictionary import build_dictionary
 from plait.keyword.encoder import FIELD_BITS, OVERRUN, encode_postings
 from plait.keyword.inverting import Text, count_occurrences, invert, measure_values, write_sequences
@@ -65,7 +65,9 @@ class KeywordBuilder:
 
     def _analyze(self, pieces: list[str]) -> None:
         numbers, piece_terms = self._terms, self._piece_terms
-        for terms, in_sequence, length in map(self._analyzer.indexed_piece, pieces):
+        # So many new words would only push each other out of the analyzer's memory.
+        analyze = self._analyzer.indexed_piece if len(numbers) < PIECES_REMEMBERED else self._analyzer.indexed
+        for terms, in_sequence, length in map(analyze, pieces):
             for term in terms:
                 piece_terms.append(numbers.setdefault(term, len(numbers)))
             self._piece_starts.append(len(piece_terms))

@@ -74,10 +74,11 @@ class KeywordSide:
         kernels.score_addresses(work, self._model, *clauses, weights, unit, addresses, order, scores, len(order))
         return scores
 
-    def singles_out(self, address: np.ndarray) -> bool:
-        """Whether a document has every term, when hardly any would by chance."""
-        demanding = self.query.demanding_all()
-        return demanding is not None and bool(self._score(address, demanding.packed, demanding.weights)[0] > 0)
+    def singles_out(self, addresses: np.ndarray) -> list[bool]:
+        """Whether each document has every term, when hardly any would by chance."""
+        if (demanding := self.query.demanding_all()) is None:
+            return [False] * len(addresses)
+        return [score > 0 for score in self._score(addresses, demanding.packed, demanding.weights).tolist()]
 
     def term_parts(self, addresses: np.ndarray) -> list[list[TermPart]]:
         """For each document, the clauses that add to its score."""

@@ -128,6 +128,7 @@ class PageOptions(TypedDict, total=False):
     diversity: float
     rerank: bool | str | os.PathLike[str] | Callable[[str, list[str]], Any] | None
     rerank_depth: int
+    partial: bool
 
 
 class Page(msgspec.Struct):
@@ -151,6 +152,7 @@ class Page(msgspec.Struct):
     total: bool = False
     facets: Names = None
     rerank: Any = None
+    partial: bool = False  # results without the shards that cannot be reached are better than none
 
     def __post_init__(self) -> None:
         if not (type(self.limit) is type(self.offset) is int and self.limit >= 0 <= self.offset):
@@ -165,7 +167,7 @@ class Page(msgspec.Struct):
             self.autocut = checks.whole_number("autocut", self.autocut, 1)
         if self.select is not None and not (type(self.select) is tuple and not self.select):
             self.select = checks.names("select", self.select)
-        if not (self.explain is self.with_vectors is self.total is self.highlight is False):
+        if not (self.explain is self.with_vectors is self.total is self.highlight is self.partial is False):
             self._check_extras()
         if self.facets is not None:
             self.facets = checks.names("facets", self.facets)
@@ -192,7 +194,7 @@ class Page(msgspec.Struct):
         return not (self.highlight or self.facets or self.sort or self.reranks)
 
     def _check_extras(self) -> None:
-        for name in ("explain", "with_vectors", "total"):
+        for name in ("explain", "with_vectors", "total", "partial"):
             checks.flag(name, getattr(self, name))
         if not isinstance(self.highlight, bool | None):
             self.highlight = checks.names("highlight", self.highlight)

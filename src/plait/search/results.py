@@ -113,6 +113,7 @@ class Results(list[Hit]):
     stats: Stats
     total: int | None = None  # of all that the search could return
     facets: dict[str, dict[Any, int]] | None = None  # how many of those have each value, the commonest first
+    missing_shards: tuple[int, ...] = ()  # that `partial=True` went without
 
     def to_frame(self, library: str = "pandas") -> Any:
         """A row for each hit, in a table of "pandas", "polars" or "pyarrow"."""

@@ -79,4 +79,20 @@ def tally_by(reader: Reader, allowed: References, paths: Sequence[str], by: str)
         for path, own in members:
             for code, value, count in _pairs(groups, own):
                 tallies[code].values[path][value] += count
+    return _largest_first(found)
+
+
+def _largest_first(found: dict[Any, Tally]) -> list[Tally]:
     return [found[key] for key in sorted(found, key=lambda key: (-found[key].count, key))]
+
+
+def merged(tallies: Iterable[Tally]) -> list[Tally]:
+    """Those of several shards, as one for each group."""
+    found: dict[Any, Tally] = {}
+    for own in tallies:
+        whole = found.setdefault(None if own.group is None else identity(own.group), own)
+        if whole is not own:
+            whole.count += own.count
+            for path, counter in own.values.items():
+                whole.values[path].update(counter)
+    return _largest_first(found)

@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from plait.errors import Busy, Error, InvalidInput, NotFound
+from plait.errors import Busy, Error, InvalidInput, NotFound, Unreachable
 from plait.limits import MAX_BODY_BYTES
 from plait.server import metrics
 from plait.server.access import Access, Forbidden, Unauthenticated
@@ -40,6 +40,7 @@ STATUSES: dict[type[Exception], int] = {
     TooLarge: 413,
     InvalidInput: 422,
     Busy: 503,
+    Unreachable: 503,
 }
 
 

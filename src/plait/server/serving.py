@@ -91,7 +91,8 @@ def _prepare(settings: Settings) -> None:
         models.load(models.pinned(local))
     if settings.allow_rerank:
         models.load_reranker(models.DEFAULT_RERANKER)
-    plait.open(settings.db).close()
+    if settings.workers > 1:
+        plait.open(settings.db).close()
     _allow_many_files()
     compile_all()
 

@@ -37,6 +37,9 @@ class Settings:
     port: int = 8080
     grpc_port: int = 50051
     workers: int = 1
+    shards: int | None = None
+    ray_address: str | None = None
+    replicas: int = 0
     embedder: Embedders = field(default_factory=Embedders)
     allow_rerank: bool = False
     allowed_hosts: tuple[str, ...] = ()

@@ -17,6 +17,7 @@ import uvicorn
 
 import plait
 from plait.native.jit import compile_all
+from plait.opening import open_any
 from plait.server.access import Access
 from plait.server.app import make_app
 from plait.server.settings import Settings, address
@@ -58,7 +59,7 @@ def work(
     """Serve until SIGINT or SIGTERM, then finish what is running and close the database."""
     _share_one_heap()
     compile_all()
-    with plait.open(settings.db) as db:
+    with open_any(settings.db, settings.shards, settings.ray_address, replicas=settings.replicas) as db:
         catalog, access = Catalog(db, settings), Access(settings)
         certificate, key = settings.tls or (None, None)
         config = uvicorn.Config(

@@ -20,7 +20,7 @@ from plait.schema import Field, Schema, Text
 from plait.storage.container import ALIGNMENT, Tree
 from plait.storage.stacks import Stack
 from plait.storage.vector_builder import SpaceBuilder
-from plait.values import Object
+from plait.values import Object, Pile
 
 MEMORY_BUDGET = 1500 * 2**20
 BYTES_PER_DOC = 160  # its id, row, lengths and places in the sorts
@@ -37,12 +37,12 @@ class SegmentBuilder:
         self._spaces: dict[str, SpaceBuilder] = {}
         self._keywords: dict[Analyzer, KeywordBuilder] = {}
         self._columns = ColumnsBuilder()
-        self._ids: list[str] = []
+        self._ids = Pile[str]()
         self._rows, self._id_size = array("q"), 0
 
     @property
     def doc_count(self) -> int:
-        return len(self._ids)
+        return len(self._rows)
 
     @property
     def vector_count(self) -> int:
@@ -72,7 +72,7 @@ class SegmentBuilder:
                     docs.append(doc)
                     values.append(value)
         ids = by_field.pop("id")[1]
-        self._ids += ids
+        self._ids.extend(ids)
         self._id_size += sum(map(len, ids))
         self._rows.extend(rows)
         for name, (docs, values) in by_field.items():
@@ -100,10 +100,11 @@ class SegmentBuilder:
             analyzer.name: start(builder.finish, renumbered, self._schema.b, block_size)
             for analyzer, builder in self._keywords.items()
         }
+        ids = id_column(self._ids.as_list(), renumbered)
         index: Tree = {
             "rows": rows[order],
             "docs_by_row": renumbered.astype(np.int64),
-            "columns": {**self._columns.finish(renumbered), "id": {"string": id_column(self._ids, renumbered)}},
+            "columns": {**self._columns.finish(renumbered), "id": {"string": ids}},
             "keyword": {name: result() for name, result in keywords.items()},
         }
         index["vector"], spaces = {}, {}

@@ -12,6 +12,7 @@ from plait.storage.drafts import sync_folder, tidy
 from plait.storage.store import Store
 
 DATABASE_FILE, SEGMENTS_FOLDER = "plait.db", "segments"
+CLUSTER_FILE = "cluster.json"  # in a folder of shards, in place of those
 
 
 class Folder:
@@ -30,6 +31,8 @@ class Folder:
     def _prepare(self) -> None:
         if self.path.exists() and not self.path.is_dir():
             raise InvalidInput(f"{self.path} is a file; a database is a folder")
+        if (self.path / CLUSTER_FILE).exists():
+            raise InvalidInput(f"{self.path} holds shards; open it with plait.cluster.open")
         # The segments folder is made after the first commit, so it shows that there once was a database.
         established = self.segments.exists()
         if self.pool.path.exists():

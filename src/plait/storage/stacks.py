@@ -16,6 +16,12 @@ class PiecedVector(np.ndarray):
 
     pieces: Any = ()  # what is computed from one has none
 
+    def __reduce__(self) -> Any:
+        return PiecedVector.of, (list(map(np.asarray, rows_of(self))),)
+
+    def __reduce_ex__(self, _: object) -> Any:
+        return self.__reduce__()
+
     @staticmethod
     def of(rows: Any) -> np.ndarray:
         """From the object's own vector, followed by any pieces."""

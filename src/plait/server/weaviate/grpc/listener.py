@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import grpc
 
-from plait.errors import Busy, Error
+from plait.errors import Busy, Error, Unreachable
 from plait.limits import MAX_BODY_BYTES
 from plait.server import metrics
 from plait.server.access import Access, Forbidden, Unauthenticated
@@ -32,6 +32,7 @@ CODES: dict[type[Exception], Any] = {
     Unauthenticated: grpc.StatusCode.UNAUTHENTICATED,
     Forbidden: grpc.StatusCode.PERMISSION_DENIED,
     Busy: grpc.StatusCode.UNAVAILABLE,
+    Unreachable: grpc.StatusCode.UNAVAILABLE,
 }
 OPTIONS = (
     ("grpc.max_receive_message_length", MAX_BODY_BYTES),

@@ -1,0 +1,44 @@
+"""A framework's documents as objects: a text, and metadata in one nested field, where any key and type can go."""
+
+import os
+from typing import Any
+
+import plait
+from plait.collection import Collection
+from plait.errors import InvalidInput
+from plait.filters.expression import F
+from plait.values import Object, leaves
+
+TEXT, METADATA = "text", "metadata"
+
+Place = Collection | str | os.PathLike[str]
+
+
+def collection_at(place: Place, name: str, brings_vectors: bool) -> Collection:
+    """`place` may be a database's folder."""
+    if isinstance(place, Collection):
+        return place
+    embedder = None if brings_vectors else "default"
+    return plait.open(place).create(name, {TEXT: str, METADATA: dict}, embedder=embedder, exist_ok=True)
+
+
+def require_no_embedder(collection: Collection) -> None:
+    if embedder := collection.schema.vectors[collection.schema.space()].embedder:
+        raise InvalidInput(
+            f"collection {collection.name!r} embeds with {embedder}, and another model's vectors would not be "
+            "comparable with its own; make it with embedder=None"
+        )
+
+
+def text_and_metadata(data: Object, text_field: str) -> tuple[str, dict[str, Any]]:
+    """In a collection that was filled in another way, the other fields are the metadata."""
+    others = {name: value for name, value in data.items() if name not in ("id", text_field)}
+    nested = others.pop(METADATA) if isinstance(others.get(METADATA), dict) else {}
+    return "\n".join(map(str, leaves(data.get(text_field)))), others | nested
+
+
+def field_for(collection: Collection, key: str) -> F:
+    """The inverse, for a key of the metadata."""
+    fields = collection.schema.fields
+    is_own = key in fields and key not in (TEXT, METADATA)
+    return F(key if is_own or (fields and METADATA not in fields) else f"{METADATA}.{key}")

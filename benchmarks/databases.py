@@ -27,11 +27,15 @@ def compile_kernels() -> None:
     exercise()
 
 
-@cache
 def whole_corpus(
     inputs: Inputs, fields: tuple[str, ...] = ("text",), positions: bool = False
 ) -> tuple[Path, dict[str, Any]]:
     """The corpus indexed as Lucene indexes it, from the same lines, and what that cost on all cores."""
+    return _whole_corpus(inputs, fields, positions)
+
+
+@cache
+def _whole_corpus(inputs: Inputs, fields: tuple[str, ...], positions: bool) -> tuple[Path, dict[str, Any]]:
     compile_kernels()
     folder = inputs.work.scratch("-".join(["corpus", *fields, *["positions"] * positions]))
     lines = write_lines(folder / "lines.txt", ([own[name] for name in fields] for own in read_jsonl(inputs.corpus)))

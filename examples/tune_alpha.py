@@ -35,7 +35,7 @@ with tempfile.TemporaryDirectory() as folder, plait.open(folder) as db:
     articles.add({"id": key, "text": text} for key, text in ARTICLES.items())
 
     for alpha in (0.0, 0.25, 0.5, 0.75, 1.0):
-        measured = plait.evaluate(JUDGED, articles, alpha=alpha).methods["hybrid"].metrics["ndcg@10"]
+        measured = plait.evaluate(JUDGED, articles, alpha=alpha).methods[articles.schema.fusion].metrics["ndcg@10"]
         print(f"alpha {alpha:<5} nDCG@10 {measured.mean:.3f}")
 
     # `tune` chooses on some queries and judges on the others. With save=True it makes a better choice the default.

@@ -1,4 +1,4 @@
-"""Run in an environment of its own: embed each JSON list of texts into a .npy beside it, and print the seconds of each."""
+"""For an environment of its own: embed each JSON list of texts into a .npy beside it, and print its seconds."""
 
 import json
 import sys

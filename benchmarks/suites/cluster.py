@@ -52,7 +52,8 @@ def run(inputs: Inputs, report: Report) -> None:
                         )
                     )
     report.note(
-        f"{len(texts):,} passages with their vectors. Searches return ten objects, in mean µs (p50, p99). Ray, the shards and the caller share the cores."
+        f"{len(texts):,} passages with their vectors. Searches return ten objects, in mean µs (p50, p99). Ray, the "
+        f"shards and the caller share the cores."
     )
     report.table(
         ("Database", "Seconds to fill", "Keyword", "Vector", "Hybrid", f"Hybrid a second, from {THREADS} threads"), rows

@@ -14,7 +14,7 @@ QUERIES, FTS5_QUERIES = 300, 15
 
 def run(inputs: Inputs, report: Report) -> None:
     engines, columns = [opened(kind, inputs) for kind in ENGINES], {}
-    with plait.open(databases.whole_corpus(inputs, ("text",))[0]) as db:
+    with plait.open(databases.whole_corpus(inputs)[0]) as db:
         for log in map(inputs.log, ("short-union", QUESTIONS)):
             for k in (10, 100):
                 passes = {
@@ -26,7 +26,8 @@ def run(inputs: Inputs, report: Report) -> None:
                     )
                 columns[f"{log.name}, top {k}"] = best_passes(passes, enough=1)
     report.note(
-        f"{CELLS} for the first {QUERIES} queries, and for SQLite the first {FTS5_QUERIES}. PISA takes them in one batch. {inputs.caveat}"
+        f"{CELLS} for the first {QUERIES} queries, and for SQLite the first {FTS5_QUERIES}. PISA takes them in one "
+        f"batch. {inputs.caveat}"
     )
     report.table(("Engine", *columns), ((name, *(own[name].cell() for own in columns.values())) for name in passes))
     report.figures["times"] = columns

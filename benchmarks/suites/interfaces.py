@@ -70,7 +70,8 @@ def run(inputs: Inputs, report: Report) -> None:
                     else:
                         by_feature.append((name, count, *cells))
     report.note(
-        f"Mean µs (p50, p99) for ten objects with their text, over the first {QUERIES} of {QUESTIONS}. The server's are round trips from "
+        f"Mean µs (p50, p99) for ten objects with their text, over the first {QUERIES} of {QUESTIONS}. The server's "
+        f"are round trips from "
         f"one client on another core, with requests encoded beforehand. REST is the native API. {inputs.caveat}"
     )
     report.table(("Keyword search: objects", "Fields", "Settings", *INTERFACES), by_settings)

@@ -24,7 +24,8 @@ def run(inputs: Inputs, report: Report) -> None:
             against = f"Lucene {peer.version}" + "'s CombinedFieldQuery" * (fields == BOTH)
             against += f", for the first {count} queries of each log" * bool(count)
             report.note(
-                f"{CELLS} over the {' and '.join(fields)} of {build['objects']:,} passages, against {against}. {inputs.caveat}"
+                f"{CELLS} over the {' and '.join(fields)} of {build['objects']:,} passages, against {against}. "
+                f"{inputs.caveat}"
             )
             ratios = _speed(db[databases.NAME], peer, logs, held_out, report)
             shared = min(_shared(db[databases.NAME], peer, log) for log in logs)

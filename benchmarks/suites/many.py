@@ -17,7 +17,7 @@ def run(inputs: Inputs, report: Report) -> None:
     data, rows, two = inputs.vector_set, [], frozenset(sorted(machine.ALL_CORES)[-2:])
     texts, vectors = data.questions.queries, data.question_vectors
     with (
-        plait.open(databases.whole_corpus(inputs, ("text",))[0]) as words,
+        plait.open(databases.whole_corpus(inputs)[0]) as words,
         plait.open(databases.hybrid_folder(inputs)) as both,
     ):
         calls = {

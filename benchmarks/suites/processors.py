@@ -25,7 +25,7 @@ TARGETS = {
 def run(inputs: Inputs, report: Report) -> None:
     if platform.machine() not in ("x86_64", "AMD64"):
         raise Unavailable("this needs an x86-64 processor")
-    folders = databases.whole_corpus(inputs, ("text",))[0], databases.hybrid_folder(inputs)
+    folders = databases.whole_corpus(inputs)[0], databases.hybrid_folder(inputs)
     logs, pairs = [inputs.log(name).queries[:QUERIES] for name in LOG_SHAPES], inputs.vector_set.pairs[:QUERIES]
     measured = {}
     for name, variables in TARGETS.items():

@@ -1,4 +1,4 @@
-"""Eight times the corpus, made by splicing its sentences at random: indexing, opening, pruning, and too little memory."""
+"""Eight times the corpus, spliced at random from its sentences: indexing, opening, pruning and too little memory."""
 
 import ctypes
 import mmap
@@ -57,8 +57,10 @@ def run(inputs: Inputs, report: Report) -> None:
     postings = _postings(source / "lines.txt", build["objects"])
     report.note(
         f"{build['objects']:,} passages, spliced at random from the corpus's sentences. Its {TIMES} adds took "
-        f"{', '.join(f'{own:.0f}' for own in build['steps'])} s. The folder has {folder_bytes(folder) / 1e6:,.0f} MB. The keyword index has "
-        f"{build['index_bytes'] / 1e6:,.0f} MB: {build['index_bytes'] / postings:.2f} bytes for each of about {postings / 1e6:,.0f}M postings, "
+        f"{', '.join(f'{own:.0f}' for own in build['steps'])} s. The folder has {folder_bytes(folder) / 1e6:,.0f} "
+        f"MB. The keyword index has "
+        f"{build['index_bytes'] / 1e6:,.0f} MB: {build['index_bytes'] / postings:.2f} bytes for each of about "
+        f"{postings / 1e6:,.0f}M postings, "
         f"where 12 bytes each would take {12 * postings / 1e6:,.0f} MB."
     )
     report.target("Peak memory of indexing", build["peak_rss_bytes"] / 1e9, "under", 2, " GB")
@@ -83,7 +85,8 @@ def run(inputs: Inputs, report: Report) -> None:
     with _limited_memory() as group:
         found, timing = machine.in_own_process(_search_within, group, folder, log.queries[:200])
     report.note(
-        f"In a control group of {MEMORY_LIMIT >> 20} MiB, which Python's start-up is not counted in, a search for ten objects takes {timing} µs."
+        f"In a control group of {MEMORY_LIMIT >> 20} MiB, which Python's start-up is not counted in, a search for "
+        f"ten objects takes {timing} µs."
     )
     report.target(
         "Results that differ with so little memory",
@@ -135,8 +138,10 @@ def _first_search(folder: Path) -> float:
 
 @contextmanager
 def _limited_memory() -> Iterator[Path]:
-    is_version_1 = (CGROUPS / "memory").is_dir()
-    group = CGROUPS / ("memory" * is_version_1) / f"plait-benchmark-{os.getpid()}"
+    """A control group inside our own."""
+    memberships = dict(line.split(":", 2)[1:] for line in Path("/proc/self/cgroup").read_text().splitlines())
+    controller = "memory" * (is_version_1 := "memory" in memberships)
+    group = CGROUPS / controller / memberships[controller].lstrip("/") / f"plait-benchmark-{os.getpid()}"
     try:
         group.mkdir()
     except OSError as error:

@@ -36,7 +36,7 @@ def found(store, **query):
 def test_each_mode(store):
     assert found(store) == found(store, mode="hybrid", alpha=1) == "cba"
     assert found(store, mode="sparse") == found(store, mode="hybrid", alpha=0) == "ab"
-    assert found(store, mode="hybrid", hybrid_top_k=1) == "b"
+    assert found(store, mode="hybrid", alpha=0.6, hybrid_top_k=1) == "b"
     assert found(store, mode="mmr", mmr_threshold=0.2) == "cab"
     assert found(store, doc_ids=["first"], node_ids=["b", "c"]) == "b"
     assert store.get_nodes() == [node.model_copy(update={"embedding": None}) for node in NODES]

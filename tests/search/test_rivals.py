@@ -8,7 +8,7 @@ import Stemmer
 from support import ALGORITHMS, ids, lettered, scored
 
 import plait
-from plait.keyword.spelling import similar_terms
+from plait.keyword.spelling import overlaps_of, similar_terms
 from plait.native.strings import pack_strings
 
 
@@ -78,7 +78,10 @@ def test_similar_terms_agree_with_the_definition():
     for word in rng.sample(terms, 12):
         distances = {term: edits_between(word, term) for term in terms}
         for most in (1, 2):
-            assert similar_terms(pack_strings(terms), word, most) == {t: n for t, n in distances.items() if n <= most}
+            packed = pack_strings(terms)
+            assert similar_terms(packed, overlaps_of(packed), word, most) == {
+                t: n for t, n in distances.items() if n <= most
+            }
 
 
 @pytest.mark.parametrize("scoring", ["bm25f", "weaviate"])

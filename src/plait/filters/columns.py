@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from plait.native.bits import to_flags
+from plait.native.bits import set_bits, to_flags
 from plait.native.strings import strings_at
 from plait.values import Object, moment, values_at
 
@@ -43,12 +43,15 @@ class Columns(NamedTuple):
         """By kind of value."""
         return {kind: column for kind, column in self.stored.get(path, {}).items() if kind != LENGTH}
 
-    def filled(self, column: Column) -> tuple[np.ndarray, np.ndarray]:
-        """A document and a code for each value in the column."""
-        if column["docs"] is not None:
-            return column["docs"], column["codes"]
-        docs = np.flatnonzero(column["codes"] < column["count"])
-        return docs, column["codes"][docs]
+    def filled(self, column: Column, allowed: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """A document and a code for each value in the column, or for each that an allowed document has."""
+        docs, codes = column["docs"], column["codes"]
+        if docs is not None:
+            kept = slice(None) if allowed is None else to_flags(allowed)[docs]
+            return docs[kept], codes[kept]
+        docs = np.arange(len(codes)) if allowed is None else set_bits(allowed)
+        codes = codes[docs]
+        return docs[kept := codes < column["count"]], codes[kept]
 
     def held(self, path: str) -> np.ndarray:
         """How many values each document has."""
@@ -66,11 +69,8 @@ class Columns(NamedTuple):
 
     def entries(self, path: str, allowed: np.ndarray | None) -> Iterator[Entries]:
         """The values of the allowed documents, a kind at a time. Dates come as times in UTC."""
-        flags = None if allowed is None else to_flags(allowed)
         for kind, column in self.at(path).items():
-            docs, codes = self.filled(column)
-            if flags is not None:
-                docs, codes = docs[kept := flags[docs]], codes[kept]
+            docs, codes = self.filled(column, allowed)
             if kind == "hash":
                 yield self._long_strings(path, docs)
             elif kind != "object":

@@ -88,13 +88,16 @@ def open_cursor(cursor: Cursor, model: Model, segment: Segment, clause: Clause, 
 
 @inner
 def sort_by_priority(work: Work) -> None:
-    """The least first. They are few, and mostly in order already."""
-    for index in range(1, work.count):
-        cursor, at = work.order[index], index
-        while at > 0 and work.order[at - 1].priority > cursor.priority:
-            work.order[at] = work.order[at - 1]
-            at -= 1
-        work.order[at] = cursor
+    """Shell-sort them, the least first. They are mostly few, and in order already, but a prefix brings a thousand."""
+    gap = greater(work.count >> 3, 2)
+    while gap > 1:
+        gap = gap // 3 | 1
+        for index in range(gap, work.count):
+            cursor, at = work.order[index], index
+            while at >= gap and work.order[at - gap].priority > cursor.priority:
+                work.order[at] = work.order[at - gap]
+                at -= gap
+            work.order[at] = cursor
 
 
 @inner

@@ -137,7 +137,7 @@ def find_among_candidates(work: Work, cursor: Cursor, count: int) -> int:
     for block in range(first, lesser(block_for(cursor, first, docs[count - 1]) + 1, cursor.blocks)):
         cursor.block = block
         decode(work, cursor)
-        for position in range(block_size(cursor, block)):
+        for position in range(position_of(cursor.docs, docs[0]), position_of(cursor.docs, docs[count - 1] + 1)):
             doc, at, span = cursor.docs[position], 0, count
             while span > 1:
                 at += (span >> 1) * (docs[at + (span >> 1)] <= doc)

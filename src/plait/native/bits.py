@@ -38,11 +38,6 @@ def to_flags(bitmap: np.ndarray) -> np.ndarray:
     return np.unpackbits(bitmap.view(np.uint8), bitorder="little").view(bool)
 
 
-def set_bits(bitmap: np.ndarray) -> np.ndarray:
-    """The positions of the set bits, ascending."""
-    return np.flatnonzero(to_flags(bitmap))
-
-
 @inner
 def has_bit(bits: Bits, index: int) -> int:
     return (bits[index >> 6] >> (index & 63)) & 1
@@ -101,6 +96,17 @@ def list_bits(bits: Bits, words: int, base: int, out: Int32s, spare: Int32s) -> 
                 out[count + j], word = first + trailing_zeros(word), word & (word - 1)
         count += in_word
     return count
+
+
+@brief_kernel
+def _list_words(bits: Bits, words: int, out: Int32s, spare: Int32s) -> int:
+    return list_bits(bits, words, 0, out, spare)
+
+
+def set_bits(bitmap: np.ndarray) -> np.ndarray:
+    """The positions of the set bits, ascending."""
+    out = np.empty(count_bits(bitmap) + 64, np.int32)
+    return out[: _list_words(bitmap, len(bitmap), out, np.empty(len(bitmap) + 1, np.int32))].astype(np.int64)
 
 
 @inner

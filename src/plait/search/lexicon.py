@@ -7,7 +7,6 @@ from typing import Any, Protocol
 from plait.keyword import kernels, structs
 from plait.keyword.layout import NEARLY_ZERO, length_norm
 from plait.keyword.scratch import scratch
-from plait.keyword.spelling import similar_terms
 from plait.keyword.vocabulary import Vocabulary
 from plait.native.memory import References
 from plait.search.keyword_plan import Packed, Planner
@@ -67,7 +66,7 @@ class LocalLexicon:
         return [term for vocabulary in self._vocabularies(scope) for term in vocabulary.starting(prefix)]
 
     def similar(self, scope: int, word: str, most_edits: int) -> dict[str, int]:
-        found = (similar_terms(vocabulary.terms, word, most_edits) for vocabulary in self._vocabularies(scope))
+        found = (vocabulary.similar(word, most_edits) for vocabulary in self._vocabularies(scope))
         return {term: edits for own in found for term, edits in own.items()}
 
     def _vocabularies(self, scope: int) -> list[Vocabulary]:

@@ -8,7 +8,10 @@ footer       u64 payload size, u64 directory offset, u32 format, u64 XXH3 of all
 
 import mmap
 import os
+import re
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -23,7 +26,7 @@ Tree = dict[str, Any]
 MAGIC = b"plaitseg"
 PLACES, SEAL = struct.Struct("<QQI"), struct.Struct("<Q8s")
 ALIGNMENT = 64
-ARRAY_CODE = 1
+ARRAY_CODE, NUMBER_TYPE = 1, re.compile(r"[<|][biuf][1248]")
 
 
 class Outdated(StorageError):
@@ -74,9 +77,29 @@ def read_tree(path: Path, version: int, at_random: bool = False) -> tuple[Tree, 
 
     def view(_: int, where: memoryview) -> np.ndarray:
         offset, kind, shape = msgspec.msgpack.decode(where)
+        if not NUMBER_TYPE.fullmatch(kind):
+            raise ValueError(f"it has an array of {kind!r:.20}")
         return np.ndarray(shape, kind, data, offset)
 
-    return msgspec.msgpack.decode(data[directory : sealed - PLACES.size], ext_hook=view), data[:payload]
+    with well_formed(path):
+        return msgspec.msgpack.decode(data[directory : sealed - PLACES.size], ext_hook=view), data[:payload]
+
+
+@contextmanager
+def well_formed(path: Path) -> Iterator[None]:
+    """For reading a tree that passed its checksum, but may have been written by something else."""
+    try:
+        yield
+    except (
+        msgspec.DecodeError,
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+        struct.error,
+    ) as error:
+        raise Damaged(f"{path} is not laid out as plait lays it out ({error})") from None
 
 
 def size_of(tree: Any) -> int:

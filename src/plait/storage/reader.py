@@ -76,9 +76,9 @@ class Reader:
             found = self._tables.objects_at(self.connection, rows)
         except FAILURES as error:  # here and not on exit, where it could be an embedder's own error
             raise translated(error, self._pool.path) from error
-        if len(found) < len(rows) and len(found) != len(set(rows)):
+        if found is None:
             raise Damaged(f"the index of {self._tables.name!r} disagrees with its objects; run `plait check`")
-        return [found[row] for row in rows]
+        return found
 
     def vectors(self, rows: Sequence[int]) -> list[Vectors]:
         found: dict[int, Vectors] = {}

@@ -21,7 +21,7 @@ from plait.native.bits import full_bitmap, set_bits
 from plait.native.memory import References
 from plait.native.topk import Ids
 from plait.schema import Schema
-from plait.storage.container import Outdated, Tree, read_tree
+from plait.storage.container import Outdated, Tree, read_tree, well_formed
 from plait.storage.tables import INDEX_SUFFIX, Span
 from plait.storage.vector_files import VectorFile
 from plait.vector import structs as vector
@@ -50,9 +50,10 @@ class Segment:
     def open(cls, folder: Path, span: Span, vectors: VectorFile, schema: Schema) -> "Segment":
         path = folder / (span.name + INDEX_SUFFIX)
         index, _ = read_tree(path, INDEX_FORMAT, at_random=True)
-        if index["name"] != span.name or index["vector"].keys() != vectors.keys():
-            raise Damaged(f"{path} belongs to another segment")
-        return cls(span, index, vectors, schema)
+        with well_formed(path):
+            if index["name"] != span.name or index["vector"].keys() != vectors.keys():
+                raise Damaged(f"{path} belongs to another segment")
+            return cls(span, index, vectors, schema)
 
     def _keyword_indexes(self, schema: Schema) -> References:
         indexes: dict[int, keyword.Index] = {}

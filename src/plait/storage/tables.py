@@ -5,6 +5,7 @@ could keep it alive, and with it the transaction of a connection that has gone b
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from plait.values import Object
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"plat")
 ROW_SUM_MODULUS = 2**61 - 1
-MAX_VARIABLES = 512
+MAX_VARIABLES, SIDE_BY_SIDE = 512, 16
 INDEX_SUFFIX, VECTORS_SUFFIX = ".index", ".vectors"
 
 Entry = tuple[str, int]  # an id and its row
@@ -149,6 +150,14 @@ def _chunks(items: Sequence[object], mark: str = "?", width: int = 1) -> Iterato
     for at in range(0, len(items), MAX_VARIABLES):
         chunk = items[at : at + MAX_VARIABLES]
         yield ",".join([mark] * (len(chunk) // width)), chunk
+
+
+@lru_cache(256)
+def _side_by_side(table: str, count: int) -> str:
+    columns, copies, tests = zip(
+        *((f"t{n}.body, t{n}.checksum", f"{table} t{n}", f"t{n}.row = ?") for n in range(count)), strict=True
+    )
+    return f"SELECT {', '.join(columns)} FROM {' CROSS JOIN '.join(copies)} WHERE {' AND '.join(tests)}"
 
 
 def _packed(vectors: Vectors) -> dict[str, list[bytes]]:
@@ -308,14 +317,17 @@ class Tables:
             raise _damaged(f"the id index of {self.name!r}")
         return row, data
 
-    def objects_at(self, connection: Connection, rows: Sequence[int]) -> dict[int, Object]:
-        found = {}
-        for marks, chunk in _chunks(rows):
-            sql = f"SELECT row, body, checksum FROM {self._objects} WHERE row IN ({marks})"
-            for row, body, expected in connection.execute(sql, chunk).fetchall():
+    def objects_at(self, connection: Connection, rows: Sequence[int]) -> list[Object] | None:
+        """None if one is missing. Side by side, they come in one step: each step lets go of the GIL."""
+        found = []
+        for at in range(0, len(rows), SIDE_BY_SIDE):
+            chunk = rows[at : at + SIDE_BY_SIDE]
+            if not (stored := connection.execute(_side_by_side(self._objects, len(chunk)), chunk).fetchall()):
+                return None
+            for row, body, expected in zip(chunk, stored[0][::2], stored[0][1::2], strict=True):
                 if not intact(body, expected, row):
                     raise self._damaged_object(connection, row)
-                found[row] = decode_object(body)
+                found.append(decode_object(body))
         return found
 
     def objects_between(self, connection: Connection, first: int, last: int) -> Iterator[tuple[int, Object, int]]:

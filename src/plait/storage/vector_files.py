@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from plait.errors import Damaged, shown
-from plait.storage.container import Tree, read_tree
+from plait.storage.container import Tree, read_tree, well_formed
 from plait.storage.stacks import Stack
 from plait.storage.tables import VECTORS_SUFFIX, Span
 from plait.values import Object
@@ -55,9 +55,10 @@ def open_vectors(folder: Path, span: Span) -> VectorFile:
         tree, payload = read_tree(path, VECTORS_FORMAT)
     except Damaged as error:
         raise Damaged(f"{error}. It holds vectors, so restore a backup or add the objects again") from None
-    if tree["name"] != span.name:
-        raise Damaged(f"{path} belongs to another segment. Restore it from a backup")
-    return vector_file(tree["spaces"], payload, path)
+    with well_formed(path):
+        if tree["name"] != span.name:
+            raise Damaged(f"{path} belongs to another segment. Restore it from a backup")
+        return vector_file(tree["spaces"], payload, path)
 
 
 def read_stacks(file: VectorFile, rows: np.ndarray, objects: Sequence[Object] = ()) -> dict[str, Stack]:

@@ -11,6 +11,7 @@ from plait.native.memory import Bits, Doubles, Floats, Int64s, as_int32s
 from plait.native.simd import (
     LANES,
     doubles,
+    floats,
     greater,
     int_total,
     ints,
@@ -26,6 +27,7 @@ from plait.vector.structs import COSINE, HAMMING, L2, MANHATTAN, Vectors, Work
 
 BATCH = 4096
 LOOK_AHEAD = 4  # vectors requested from memory before they are needed
+ROUNDING, UNDERFLOW = 2.0**-23, 2.0**-125  # twice the most that one float32 operation can lose
 LOW_HALF = 2**32 - 1
 
 
@@ -135,6 +137,36 @@ def score_object(work: Work, vectors: Vectors, first: int) -> float:
 
 
 @inner
+def falls_short(work: Work, vectors: Vectors, number: int) -> bool:
+    """Whether a sound vector surely misses the floor, going by a product in float32, which is several times quicker."""
+    vector, whole, sums = vectors.matrix + number * work.width, work.width & -LANES, floats(0)
+    for i in range(0, whole, LANES):
+        sums += load(work.given, i) * load(vector, i)
+    product, length = total(sums), vectors.lengths[number]
+    for i in range(whole, work.width):
+        product += work.query[i] * vector[i]
+    lengths = work.query_length * length
+    most = product + (work.width + LANES) * (ROUNDING * lengths + UNDERFLOW)
+    if work.metric == COSINE:
+        most = most / lengths - 1
+    elif work.metric == L2:
+        most = 2 * most - (1 - ROUNDING) * (work.query_length * work.query_length + length * length)
+    is_short = (work.metric <= L2) & (-np.inf < most) & (most < work.top.floor)
+    return is_short and checksum(vector, work.width) == vectors.checksums[number]
+
+
+@inner
+def offer_object(work: Work, vectors: Vectors, first: int) -> None:
+    """For a scan, in which most fall short."""
+    number = first
+    while number < vectors.count and vectors.docs[number] == vectors.docs[first]:
+        if not falls_short(work, vectors, number):
+            offer(work.top, score_object(work, vectors, first), work.first_address + vectors.docs[first])
+            return
+        number += 1
+
+
+@inner
 def request(work: Work, vectors: Vectors, number: int) -> None:
     for i in range(0, lesser(work.width, 1024), LANES):
         prefetch(vectors.matrix + number * work.width + i)
@@ -160,7 +192,7 @@ def measure_all(work: Work, vectors: Vectors, allowed: Bits) -> None:
     if not allowed:
         for number in range(vectors.count):
             if number == 0 or vectors.docs[number] != vectors.docs[number - 1]:
-                offer(work.top, score_object(work, vectors, number), work.first_address + vectors.docs[number])
+                offer_object(work, vectors, number)
         return
     count = 0
     for at in range((vectors.doc_count + 63) >> 6):

@@ -1,9 +1,13 @@
 """A GraphQL document as a plain tree, with variables, fragments and directives applied."""
 
+import re
+import secrets
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import graphql
+import msgspec
 from graphql import language as ast
 
 from plait.errors import InvalidInput, shown
@@ -11,6 +15,11 @@ from plait.limits import MAX_GRAPHQL_DEPTH, MAX_GRAPHQL_FIELDS, MAX_GRAPHQL_LENG
 from plait.server.weaviate.definitions import without_nulls
 
 TOO_DEEP = f"a GraphQL query can be nested {MAX_GRAPHQL_DEPTH} deep"
+# Strings and comments match too, so that nothing inside one is taken for a vector.
+VECTORS = re.compile(
+    r'"""(?:\\"""|(?!""").)*+(?:"""|$)|"(?:[^"\\\n]|\\.)*+"?|#[^\n\r]*+|(?<=\bvector):\s*+(?P<numbers>\[[-+\d.eE,\s]++\])',
+    re.DOTALL,
+)
 
 Offered = dict[str, Any]  # each subfield's own, or None for one that is checked elsewhere
 
@@ -27,11 +36,11 @@ def read_document(text: str, variables: dict[str, Any], operation_name: str | No
     if len(text) > MAX_GRAPHQL_LENGTH:
         raise InvalidInput(f"the query has {len(text):,} characters, and the limit is {MAX_GRAPHQL_LENGTH:,}")
     try:
-        document = graphql.parse(text, no_location=True)
+        document, lists = _parsed(text)
         operation = graphql.get_operation_ast(document, operation_name)
         if operation is None or operation.operation != ast.OperationType.QUERY:
             raise InvalidInput("the document must hold one query, or operationName must choose one")
-        return list(_Reader(document, operation, variables).fields(operation.selection_set, 0, None))
+        return list(_Reader(document, operation, variables, lists).fields(operation.selection_set, 0, None))
     except graphql.GraphQLSyntaxError as error:
         place = "".join(f" (line {at.line}, column {at.column})" for at in error.locations or ())
         raise InvalidInput(error.message[:300] + place) from None
@@ -41,8 +50,31 @@ def read_document(text: str, variables: dict[str, Any], operation_name: str | No
         raise InvalidInput(str(error)) from None
 
 
+def _parsed(text: str) -> tuple[ast.DocumentNode, dict[str, Any]]:
+    """graphql-core would take longer over one vector than the search takes, so a name stands in for each."""
+    lists, prefix = dict[str, Any](), f"_{secrets.token_hex(8)}_"
+
+    def stand_in(match: re.Match[str]) -> str:
+        with suppress(msgspec.DecodeError):
+            if match["numbers"]:
+                lists[name := f"{prefix}{len(lists)}"] = msgspec.json.decode(match["numbers"], type=list[float])
+                return f": {name} "
+        return match[0]
+
+    with suppress(graphql.GraphQLSyntaxError):  # its place is to be that in the text as it came
+        return graphql.parse(VECTORS.sub(stand_in, text), no_location=True), lists
+    return graphql.parse(text, no_location=True), {}
+
+
 class _Reader:
-    def __init__(self, document: ast.DocumentNode, operation: ast.OperationDefinitionNode, given: dict[str, Any]):
+    def __init__(
+        self,
+        document: ast.DocumentNode,
+        operation: ast.OperationDefinitionNode,
+        given: dict[str, Any],
+        lists: dict[str, Any],
+    ) -> None:
+        self._lists = lists
         self._fragments = {d.name.value: d for d in document.definitions if isinstance(d, ast.FragmentDefinitionNode)}
         self._left, self._variables = MAX_GRAPHQL_FIELDS, dict[str, Any]()
         for each in operation.variable_definitions or ():
@@ -62,6 +94,8 @@ class _Reader:
             return self._named(node.fields)
         if isinstance(node, ast.ListValueNode):
             return [self._value(item) for item in node.values]
+        if isinstance(node, ast.EnumValueNode) and node.value in self._lists:
+            return self._lists[node.value]
         return graphql.value_from_ast_untyped(node)
 
     def _named(self, nodes: Any) -> dict[str, Any]:

@@ -8,7 +8,7 @@ const FORMS = {
   packed: ["Packed, by the textbook", "The first id, a width, and every delta at that width."],
   plait: [
     "As plait stores it",
-    "The last id is in the block’s label. A gap counts the ids left out, the first from the end of the block before. A term in 1 document of 24 or more, with several blocks, keeps a bitmap instead.",
+    "The last id is in the block’s label. A gap counts the ids left out, the first from the end of the block before. A term in 1 document of 17 or more, with several blocks, keeps a bitmap instead.",
   ],
 };
 

@@ -51,9 +51,8 @@ def run(inputs: Inputs, report: Report) -> None:
     report.note(
         f"{CELLS} and the vector side's recall, over {len(data.texts):,} passages. The first {QUERIES} of "
         f"{data.questions.name} come with their vectors, and {RESULTS} objects return with their text. All but the "
-        f"first "
-        f"row are tuned on those queries to a recall of {tuning.RECALL}. plait always fuses {DEPTH} from each side. "
-        f"{inputs.caveat}"
+        f"first row are tuned on those queries to a recall of {tuning.RECALL}. plait always fuses {DEPTH} from each "
+        f"side. {inputs.caveat}"
     )
     report.table(
         ("Engine", "Fused from each side", *columns),

@@ -1,16 +1,17 @@
 """Every kind of search through the library, gRPC, REST, GraphQL and the command line, at three sizes."""
 
-import http.client
 import json
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import closing
+from http.client import HTTPConnection
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from weaviate.proto.v1.search_get_pb2 import SearchRequest
+from weaviate.proto.v1 import search_get_pb2
 
 import plait
 from benchmarks import databases, machine
@@ -22,6 +23,7 @@ from plait.filters.parse import parse_filter
 
 SIZES = (1000, 100_000, None)
 QUERIES, COMMANDS = 100, 2
+COMMAND = (sys.executable, "-m", "plait", "search", "--json")
 INTERFACES = ("Library", "gRPC", "REST", "GraphQL", "Command, ms")
 TEXT, BOTH = ("text",), ("title", "text")
 
@@ -71,8 +73,8 @@ def run(inputs: Inputs, report: Report) -> None:
                         by_feature.append((name, count, *cells))
     report.note(
         f"Mean µs (p50, p99) for ten objects with their text, over the first {QUERIES} of {QUESTIONS}. The server's "
-        f"are round trips from "
-        f"one client on another core, with requests encoded beforehand. REST is the native API. {inputs.caveat}"
+        "are round trips from one client on another core, with requests encoded beforehand. REST is the native API. "
+        f"{inputs.caveat}"
     )
     report.table(("Keyword search: objects", "Fields", "Settings", *INTERFACES), by_settings)
     report.note("With two fields and default settings. Only the command has to embed its query.")
@@ -96,33 +98,28 @@ def _folder(inputs: Inputs, size: int | None, fields: tuple[str, ...], is_defaul
 
 
 def _cells(db: plait.Database, server: Server, feature: Feature, pairs: list) -> list[str]:
-    passes = {
-        "Library": _library(db[databases.NAME], feature, pairs),
-        "REST": _posted(server, f"/api/collections/{databases.NAME}/search", [_rest(feature, *pair) for pair in pairs]),
-    }
-    if feature.in_weaviate:
-        passes["gRPC"] = pass_over(server.raw_search(), [_grpc(feature, *pair) for pair in pairs])
-        passes["GraphQL"] = _posted(server, "/v1/graphql", [{"query": _graphql(feature, *pair)} for pair in pairs])
-    with machine.running_on(machine.OTHER_CORES):
+    with closing(HTTPConnection("127.0.0.1", server.port)) as http, machine.running_on(machine.OTHER_CORES):
+        passes = {
+            "Library": _library(db[databases.NAME], feature, pairs),
+            "REST": _posted(http, f"/api/collections/{databases.NAME}/search", [_rest(feature, *p) for p in pairs]),
+        }
+        if feature.in_weaviate:
+            passes["gRPC"] = _warmed(server.raw_search(), [_grpc(feature, *pair) for pair in pairs])
+            passes["GraphQL"] = _posted(http, "/v1/graphql", [{"query": _graphql(feature, *pair)} for pair in pairs])
         cells = {name: own.cell() for name, own in best_passes(passes, enough=0.4).items()}
     if feature.flags is not None:
-        command = [
-            sys.executable,
-            "-m",
-            "plait",
-            "search",
-            "--json",
-            "--db",
-            db.path,
-            "--mode",
-            feature.mode,
-            *feature.flags,
-        ]
+        command = [*COMMAND, "--db", db.path, "--mode", feature.mode, *feature.flags]
         run_once = pass_over(
             lambda text: subprocess.run([*command, text], check=True, capture_output=True), [pairs[0][0]]
         )
         cells["Command, ms"] = f"{min(run_once() for _ in range(COMMANDS)) / 1000:,.0f}"
     return [cells.get(name, "") for name in INTERFACES]
+
+
+def _warmed(search: Callable, queries: list) -> Pass:
+    """A slow feature gets one pass, which should not include loading its kernels."""
+    search(queries[-1])
+    return pass_over(search, queries)
 
 
 def _library(docs: plait.Collection, feature: Feature, pairs: list) -> Pass:
@@ -134,19 +131,17 @@ def _library(docs: plait.Collection, feature: Feature, pairs: list) -> Pass:
         "vector": lambda pair: docs.nearest(pair[1], **options),
         "hybrid": lambda pair: docs.search(pair[0], vector=pair[1], **options),
     }
-    return pass_over(calls[feature.mode], [(text, np.float32(vector)) for text, vector in pairs])
+    return _warmed(calls[feature.mode], [(text, np.float32(vector)) for text, vector in pairs])
 
 
-def _posted(server: Server, path: str, bodies: list[dict]) -> Pass:
-    connection = http.client.HTTPConnection("127.0.0.1", server.port)
-
+def _posted(connection: HTTPConnection, path: str, bodies: list[dict]) -> Pass:
     def post(body: bytes) -> None:
         connection.request("POST", path, body, {"Content-Type": "application/json"})
         reply = connection.getresponse()
         if b'"errors":' in (answer := reply.read()) or reply.status != 200:
             raise RuntimeError(f"the server refused {path}: {answer[:300]}")
 
-    return pass_over(post, [json.dumps(body).encode() for body in bodies])
+    return _warmed(post, [json.dumps(body).encode() for body in bodies])
 
 
 def _rest(feature: Feature, text: str, vector: list[float]) -> dict:
@@ -164,7 +159,7 @@ def _grpc(feature: Feature, text: str, vector: list[float]) -> bytes:
     if feature.options:
         search["filters"] = {"operator": "OPERATOR_LESS_THAN", "target": {"property": "bucket"}, "value_number": 10}
     wanted = {"metadata": {"uuid": True, "score": True}, "properties": {"return_all_nonref_properties": True}}
-    return SearchRequest(collection=databases.NAME, limit=10, **wanted, **search).SerializeToString()
+    return search_get_pb2.SearchRequest(collection=databases.NAME, limit=10, **wanted, **search).SerializeToString()
 
 
 def _graphql(feature: Feature, text: str, vector: list[float]) -> str:

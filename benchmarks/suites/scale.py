@@ -58,10 +58,8 @@ def run(inputs: Inputs, report: Report) -> None:
     report.note(
         f"{build['objects']:,} passages, spliced at random from the corpus's sentences. Its {TIMES} adds took "
         f"{', '.join(f'{own:.0f}' for own in build['steps'])} s. The folder has {folder_bytes(folder) / 1e6:,.0f} "
-        f"MB. The keyword index has "
-        f"{build['index_bytes'] / 1e6:,.0f} MB: {build['index_bytes'] / postings:.2f} bytes for each of about "
-        f"{postings / 1e6:,.0f}M postings, "
-        f"where 12 bytes each would take {12 * postings / 1e6:,.0f} MB."
+        f"MB. The keyword index has {build['index_bytes'] / 1e6:,.0f} MB: {build['index_bytes'] / postings:.2f} bytes "
+        f"for each of about {postings / 1e6:,.0f}M postings, where 12 each would take {12 * postings / 1e6:,.0f} MB."
     )
     report.target("Peak memory of indexing", build["peak_rss_bytes"] / 1e9, "under", 2, " GB")
     report.target(

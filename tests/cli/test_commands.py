@@ -1,7 +1,9 @@
 """The commands that read a database."""
 
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -158,3 +160,12 @@ def test_a_terminal_that_lacks_some_characters(cli, monkeypatch):
 def test_importing_is_light(module):
     loaded = subprocess.check_output([sys.executable, "-c", f"import sys, {module}; print(*sys.modules)"], text=True)
     assert {module, "numpy", "numba", "onnxruntime"} & set(loaded.split()) == {module}
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+@pytest.mark.parametrize(("words", "offered"), [("plait res", "reshard"), ("plait search -c d", "docs")])
+def test_bash_completes_commands_and_collections(indexed, words, offered):
+    script = f"""eval "$(plait completion bash)"; COMP_WORDS=({words}); COMP_CWORD={words.count(" ")}
+        _plait_completion plait; echo $COMPREPLY"""
+    path = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+    assert subprocess.check_output(["bash", "-c", script], env=os.environ | path, text=True).split() == [offered]

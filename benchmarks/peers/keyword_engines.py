@@ -95,7 +95,7 @@ class Bm25s:
             return self.index.retrieve([terms], k=k, n_threads=1, show_progress=False)
 
         search(["compile"])
-        return pass_over(search, [words(query) for query in queries])
+        return pass_over(search, list(filter(None, map(words, queries))))  # it refuses a query with no word
 
 
 class Fts5:

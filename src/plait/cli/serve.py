@@ -70,9 +70,9 @@ def serve(
     def announce(ready: Settings) -> None:
         note(
             f"plait is serving {ready.db} at http{'s' * bool(ready.tls)}://{address(host, ready.port)} "
-            f"and gRPC port {ready.grpc_port}, with {counted(ready.workers, 'worker')}"
+            f"and gRPC port {ready.grpc_port}, with {counted(ready.workers, 'worker')}; "
+            "open that address in a browser for the console"
         )
-        note("open that address in a browser for the console, and /lab to watch the algorithms")
         if not (ready.tls or is_loopback(host)):
             note("without --tls-cert, keys and data cross the network unencrypted")
 

@@ -24,7 +24,7 @@ class Report:
     targets: list[dict[str, Any]] = field(default_factory=list)
 
     def note(self, text: str) -> None:
-        self.blocks.append(text)
+        self.blocks.append(text.strip())
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         self.blocks.append(_table(header, rows))

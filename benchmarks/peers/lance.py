@@ -1,4 +1,4 @@
-"""LanceDB: HNSW over 8-bit vectors, which searched faster than its IVF-RaBitQ."""
+"""LanceDB: HNSW over 8-bit vectors."""
 
 from pathlib import Path
 from typing import Any

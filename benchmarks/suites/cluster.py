@@ -6,6 +6,7 @@ from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import ray
 
 import plait
 import plait.cluster
@@ -13,7 +14,7 @@ from benchmarks import databases, machine
 from benchmarks.inputs import Inputs
 from benchmarks.report import Report, progress
 from benchmarks.suites.live.searches import SEARCHES
-from benchmarks.timing import best_passes, pass_over, stopwatch
+from benchmarks.timing import Timing, best_passes, pass_over, stopwatch
 from benchmarks.workspace import folder_bytes
 from plait.cluster.runtime import connected
 
@@ -38,6 +39,7 @@ def run(inputs: Inputs, report: Report) -> None:
             sizes = {name: own / len(texts) for name, own in docs.info().items() if name.endswith("_bytes")}
         sizes["folder"] = folder_bytes(scratch / "single") / len(texts)
         with connected(None):
+            bare = _bare_call()
             for shards in (1, 2):
                 progress(f"loading and timing {shards} shards")
                 with plait.cluster.open(scratch / str(shards), shards) as db:
@@ -53,7 +55,7 @@ def run(inputs: Inputs, report: Report) -> None:
                     )
     report.note(
         f"{len(texts):,} passages with their vectors. Searches return ten objects, in mean µs (p50, p99). Ray, the "
-        f"shards and the caller share the cores."
+        f"shards and the caller share the cores. A call to an actor that does nothing takes {bare.cell()}."
     )
     report.table(
         ("Database", "Seconds to fill", "Keyword", "Vector", "Hybrid", f"Hybrid a second, from {THREADS} threads"), rows
@@ -63,6 +65,16 @@ def run(inputs: Inputs, report: Report) -> None:
         + ", ".join(f"{name.removesuffix('_bytes').replace('_', ' ')} {own:,.0f}" for name, own in sizes.items())
         + "."
     )
+
+
+def _bare_call() -> Timing:
+    @ray.remote(max_concurrency=2)
+    class Idle:
+        def call(self, message: bytes) -> bytes:
+            return message
+
+    actor = Idle.remote()
+    return best_passes({0: pass_over(lambda sent: ray.get(actor.call.remote(sent)), [b""] * QUERIES)}, enough=10)[0]
 
 
 def _timed(docs: plait.Collection, pairs: list) -> list[str]:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
 from collections import defaultdict
@@ -52,7 +53,9 @@ def run(inputs: Inputs, report: Report) -> None:
         (model := plait.models.load("default")).embed(["warm"] * 64)
         with stopwatch() as spent:
             ours = list(map(model.embed, texts))
-        seconds = sum(map(float, subprocess.check_output([python, SCRIPT, *files], text=True).split()))
+        threads = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(len(machine.ALL_CORES)))
+        printed = subprocess.check_output([python, SCRIPT, *files], text=True, env=os.environ | threads)
+    seconds = sum(map(float, printed.split()))
     results = {
         "plait (int8 ONNX)": (spent["wall_seconds"], ours),
         "sentence-transformers": (seconds, [np.load(f.with_suffix(".npy")) for f in files]),

@@ -90,6 +90,23 @@ def test_recall_when_the_filter_excludes_the_neighbourhood(corpus):
     assert min(map(np.mean, recalls.values())) >= 0.95
 
 
+def test_recall_rises_with_effort_which_a_larger_collection_makes_by_itself(make, monkeypatch):
+    vectors, queries = np.split(uniform(np.random.default_rng(1), COUNT + QUERIES, 64).astype(np.float32), [COUNT])
+    collection = make([{"id": n} for n in range(COUNT)], vectors)
+    truth, everything = [true_distances("cosine", vectors, query) for query in queries], np.arange(COUNT)
+
+    def recall_at(effort):
+        found = collection.search_many(queries, mode="vector", limit=100, effort=effort)
+        return np.mean([recall(hits, own, everything, 100) for hits, own in zip(found, truth, strict=True)])
+
+    least = recall_at(0.05)
+    assert least < recall_at(1) <= recall_at(100)
+    monkeypatch.setattr("plait.search.vector_side.LARGE", 1)
+    assert recall_at(0.05) > least
+    with pytest.raises(plait.InvalidInput, match="effort"):
+        collection.nearest(queries[0], effort=0)
+
+
 def test_exact_search_misses_nothing(corpus):
     for query, distances in zip(corpus.queries["unlike"][:5], corpus.truth["unlike"], strict=False):
         assert recall(corpus.collection.nearest(query, exact=True, limit=100), distances, np.arange(COUNT), 100) == 1

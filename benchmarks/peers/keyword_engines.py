@@ -27,7 +27,7 @@ def words(text: str) -> list[str]:
 
 
 class Pisa:
-    """MaxScore over SIMD-BP128, its quickest here. Its binding takes a table of queries, so it has no percentiles."""
+    """MaxScore over SIMD-BP128. Its binding takes a table of queries, so it has no percentiles."""
 
     name = f"PISA (pyterrier-pisa {version('pyterrier-pisa')})"
 

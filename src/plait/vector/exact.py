@@ -141,7 +141,7 @@ def falls_short(work: Work, vectors: Vectors, number: int) -> bool:
     """Whether a sound vector surely misses the floor, going by a product in float32, which is several times quicker."""
     vector, whole, sums = vectors.matrix + number * work.width, work.width & -LANES, floats(0)
     for i in range(0, whole, LANES):
-        sums += load(work.given, i) * load(vector, i)
+        sums += load(work.narrow_query, i) * load(vector, i)
     product, length = total(sums), vectors.lengths[number]
     for i in range(whole, work.width):
         product += work.query[i] * vector[i]

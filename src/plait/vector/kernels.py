@@ -22,7 +22,7 @@ SCAN_COST = 128  # one exact distance takes about as long as scanning this many 
 @inner
 def begin(work: Work, model: Model, query: Floats) -> None:
     work.width, work.metric, work.damaged = model.width, model.metric, -1
-    work.given, work.query_length = query, widen(query, model.width, work.query)
+    work.narrow_query, work.query_length = query, widen(query, model.width, work.query)
 
 
 @inner

@@ -91,7 +91,7 @@ class Work(Struct):
     top: TopK
     width: int
     metric: int
-    given: Floats  # the query
+    narrow_query: Floats  # the query
     query: Doubles
     query_length: float
     first_address: int

@@ -3,6 +3,9 @@
 import json
 
 import pytest
+from pydantic import ValidationError
+
+from plait.server.api.lab import Setup
 
 SETUP = {"documents": ["green tea", "black tea"], "query": "tea"}
 
@@ -68,3 +71,9 @@ def test_a_file_cannot_choose_the_embedder(server, name, embedder):
 )
 def test_bad_lab_input_is_named(server, call, body, named):
     assert named in server.call("POST", f"/api/lab/{call}", body, 422)["error"][0]["message"]
+
+
+def test_a_list_of_wrong_items_makes_one_error():
+    with pytest.raises(ValidationError) as raised:
+        Setup.model_validate({"documents": [0] * 1000, "query": ""})
+    assert raised.value.error_count() == 1

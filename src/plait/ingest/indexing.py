@@ -100,7 +100,8 @@ def index_upload(db: Database, saved: Path, collection: str, embedder: str | Non
     target = Target(db, collection, bool(embedder) or not is_new, None, embedder if is_new else None, trusted=False)
     run = _Run(target, Ledger(db, collection), Options(), None)
     try:
-        run.read(Entry(saved.name, saved.name, [], [], stamp_of(saved.stat()), target.embeds), saved, lambda _: None)
+        entry = Entry(saved.name, saved.name, [], [], stamp_of(saved.stat()), target.embeds)
+        run.read(entry, saved, lambda _: None, may_empty=False)
         run.batcher.commit()
     finally:
         target.drop_if_unused()
@@ -166,7 +167,8 @@ class _Run:
                 stale.append(Entry(file, root, [], [], stamp, embeds, options))
         return stale
 
-    def read(self, entry: Entry, path: Path, on_progress: Callable[[int], object]) -> None:
+    def read(self, entry: Entry, path: Path, on_progress: Callable[[int], object], may_empty: bool = True) -> None:
+        """`may_empty` lets a file with no objects remove those that it had before."""
         file, faults = entry.file, 0
         source = Source(path, entry.options, lambda text: self._say(file, text), file)
         if entry.stamp is None:
@@ -186,6 +188,9 @@ class _Run:
                 on_progress(len(self._seen))
         if faults > FAULTS_NAMED:
             self._say(file, f"{faults - FAULTS_NAMED:,} more rows cannot be read", is_fault=True)
+        if old and not (faults or entry.ids or may_empty):
+            self._say(file, "it holds no objects, so the earlier ones were kept", is_fault=True)
+            faults = 1
         if faults and not entry.ids:
             self._summary.skipped += 1
             return

@@ -7,11 +7,11 @@ from pydantic import BaseModel, Field
 from plait.errors import InvalidInput
 from plait.limits import MAX_BATCH_ITEMS, MAX_GRAPHQL_LENGTH
 from plait.schema import DECLARED, Text, kind_of
-from plait.server.api.routing import Body
+from plait.server.api.routing import Body, Listed
 
 MAX_RERANK_DEPTH = 1000  # a cross-encoder runs once for each result
 TYPES = {kind_of(field): declaration for declaration, field in DECLARED.items()}
-Vector = list[float] | dict[str, list[float] | None]
+Vector = Listed[float] | dict[str, Listed[float] | None]
 Where = Annotated[
     str | None, Field(max_length=MAX_GRAPHQL_LENGTH, description='Such as: year > 2020 and shop = "north"')
 ]
@@ -33,18 +33,18 @@ class NewCollection(Body):
     name: str
     fields: dict[str, NewField] = {}
     embedder: Literal["default"] | None = Field("default", description="The server's model, or null for none.")
-    embed: list[str] | None = None
+    embed: Listed[str] | None = None
     distance: str = "cosine"
     scoring: Literal["bm25f", "weaviate"] = "bm25f"
     k1: float = 1.2
     b: float = 0.75
     language: str = "english"
-    synonyms: list[list[str]] | dict[str, list[str]] | None = None
+    synonyms: Listed[Listed[str]] | dict[str, Listed[str]] | None = None
 
 
 class Objects(Body):
-    objects: list[dict[str, Any]] = Field(max_length=MAX_BATCH_ITEMS)
-    vectors: list[Vector | None] | None = None
+    objects: Listed[dict[str, Any]] = Field(max_length=MAX_BATCH_ITEMS)
+    vectors: Listed[Vector | None] | None = None
     replace: Where = None
 
 
@@ -61,23 +61,23 @@ class Search(Body):
     vector: Vector | None = None
     mode: Literal["hybrid", "keyword", "vector", "list"] = "hybrid"
     where: Where = None
-    having: dict[str, list[str | bool | int | float]] = Field({}, description="A filter: any of these in each field.")
+    having: dict[str, Listed[str | bool | int | float]] = Field({}, description="A filter: any of these in each field.")
     limit: int = 10
     offset: int = 0
     alpha: float = 0.5
     fusion: Literal["auto", "cross", "relative", "ranked"] = "auto"
-    search_in: list[str] | None = None
+    search_in: Listed[str] | None = None
     operator: str | int = "or"
     algorithm: str = "auto"
-    phrases: list[str] = []
+    phrases: Listed[str] = []
     prefix: bool = False
     typos: bool | int = False
-    using: list[str] | dict[str, float] | None = None
+    using: Listed[str] | dict[str, float] | None = None
     combine: str = "minimum"
     exact: bool = False
     max_distance: float | None = None
     autocut: int | None = None
-    select: list[str] | None = None
+    select: Listed[str] | None = None
     group_by: str | None = None
     group_size: int = 1
     diversity: float = 0
@@ -85,11 +85,11 @@ class Search(Body):
     rerank_depth: int = Field(100, le=MAX_RERANK_DEPTH)
     explain: bool = False
     with_vectors: bool = False
-    highlight: bool | list[str] = False
+    highlight: bool | Listed[str] = False
     total: bool = False
-    facets: list[str] | None = None
+    facets: Listed[str] | None = None
     facet_values: int | None = Field(None, ge=0, description="Give only this many of each field's commonest.")
-    sort: list[str] | None = None
+    sort: Listed[str] | None = None
 
 
 class Hit(BaseModel):

@@ -5,16 +5,16 @@ from typing import Annotated, Any
 from fastapi import Response
 from pydantic import Field, Strict
 
-from plait.server.api.routing import Body, as_json, router_at
+from plait.server.api.routing import Body, Listed, as_json, router_at
 from plait.server.console.replay import replay_page
 
 router = router_at("/api/lab")
 
-Scores = list[Annotated[tuple[str, float], Strict(False)]]
+Scores = Listed[Annotated[tuple[str, float], Strict(False)]]
 
 
 class Setup(Body):
-    documents: list[str]
+    documents: Listed[str]
     query: str
     k: int = 3
     block_size: int = 4
@@ -25,7 +25,7 @@ class Setup(Body):
 
 
 class Ids(Body):
-    ids: list[int]
+    ids: Listed[int]
     previous: int = Field(-1, description="The last id of the block before.")
 
 

@@ -1,14 +1,17 @@
 """What the native API's routes share."""
 
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Depends, Request, Response
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from plait.database import Database
 from plait.errors import InvalidInput, shown
 from plait.server.settings import Settings
 from plait.server.weaviate.rest.routing import encode
+
+T = TypeVar("T")
+Listed = Annotated[list[T], Field(fail_fast=True)]  # or a long list of wrong items would make an error for each
 
 
 class Body(BaseModel):

@@ -23,10 +23,15 @@ async function upload(file, onAdded) {
   if (file.size > LARGEST_FILE) return [el("p.error", {}, `${file.name} is over 100 MB. Use plait index for it.`)];
   const collection = file.name.replace(/(?<=.)\.\w+(\.gz)?$/i, "");
   const path = `collections/${encodeURIComponent(collection)}/files?${new URLSearchParams({ filename: file.name })}`;
-  const { objects_written, skipped, messages } = await call(path, file);
+  const { objects_written, objects_removed, repeated_ids, skipped, messages } = await call(path, file);
   const exists = (await call("collections")).includes(collection);
   if (exists) await onAdded({ collection, q: "" });
-  const outcome = exists ? `indexed ${counted(objects_written, "object")}` : "it holds no objects";
+  const changes = [
+    `indexed ${counted(objects_written, "object")}`,
+    objects_removed && `removed ${counted(objects_removed, "object")} of the earlier file with this name`,
+    repeated_ids && `replaced ${counted(repeated_ids, "object")} with the same id`,
+  ];
+  const outcome = exists ? changes.filter(Boolean).join(", ") : "it holds no objects";
   return [
     ...(skipped ? [] : [el("p", {}, `${file.name}: ${outcome}.`)]),
     ...messages.map(({ text, is_fault }) => el(is_fault ? "p.error" : "p.soft", {}, `${file.name}: ${text}`)),
@@ -35,12 +40,15 @@ async function upload(file, onAdded) {
 
 /** `onAdded` gets the collection, and a query to begin with. */
 export function offerData(onAdded) {
-  const take = (files) =>
-    busy("Reading, embedding and indexing…", async () => {
-      const lines = [];
-      for (const file of files) lines.push(...(await upload(file, onAdded)));
-      return lines;
-    });
+  const uploadEach = async (files) => {
+    const lines = [];
+    for (const file of files) {
+      lines.push(...(await upload(file, onAdded).catch((error) => [el("p.error", {}, error.message)])));
+    }
+    return lines;
+  };
+  let queue = Promise.resolve(); // two versions of one file must not be indexed at once
+  const take = (files) => (queue = queue.then(() => busy("Reading, embedding and indexing…", () => uploadEach(files))));
   byId("demo").onclick = () =>
     busy("Embedding and indexing the demo. This takes about half a minute…", async () => {
       await call(`collections/${DEMO.collection}/demo`, {});

@@ -29,6 +29,7 @@ async function openCollection() {
   showWelcome(names.length === 0);
   byId("workspace").hidden = byId("add").hidden = names.length === 0;
   form.collection.replaceChildren(...names.map((name) => new Option(name, name)));
+  form.collection.value = view.collection ?? names[0]; // none, if the link's has gone: any can then be chosen
   info = null;
   if (names.length === 0) return;
   info = await call(pathOf((view.collection ??= names[0])));

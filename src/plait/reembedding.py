@@ -18,6 +18,15 @@ from plait.values import Object
 Advance = Callable[[int], object]  # is told how many more objects are done
 
 
+def require_remakable(schema: Schema, name: str, data: Object, held: Vectors) -> None:
+    space = schema.vectors[name]
+    if name in held and not (space.embedder and text_to_embed(data, schema.fields, space).strip()):
+        raise InvalidInput(
+            f"the vector of object {shown(data['id'])} was brought, and could not be made again; "
+            "to replace such vectors pass discard=True, or --discard on the command line"
+        )
+
+
 def reembed(
     store: Store, own: Embedder, given: object, using: str | None, discard: bool, advance: Advance, generation: int
 ) -> None:
@@ -33,13 +42,11 @@ def reembed(
     own.keep(name, new, function)  # under the new generation, so other threads take it up exactly at the commit
 
     def remake(schema: Schema, objects: list[Object], vectors: list[Vectors]) -> list[np.ndarray | None]:
+        if not discard:
+            before = replace(schema, vectors=schema.vectors | {name: old})
+            for data, held in zip(objects, vectors, strict=True):
+                require_remakable(before, name, data, held)
         texts = [text_to_embed(data, schema.fields, new) for data in objects]
-        for data, text, held in zip(objects, texts, vectors, strict=True):
-            if name in held and not discard and not (old.embedder and text.strip()):
-                raise InvalidInput(
-                    f"the vector of object {shown(data['id'])} was brought, and could not be made again; "
-                    "to replace such vectors pass discard=True, or --discard on the command line"
-                )
         checker, made = Checker(schema), own.embed_whole(schema, name, texts)
         advance(len(objects))
         return [checker.check_vectors(data, {name: vector})[name] for data, vector in zip(objects, made, strict=True)]

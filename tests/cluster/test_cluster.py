@@ -15,11 +15,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import ray
+from msgspec.structs import replace
 
 import plait
 import plait.cluster
 from plait import Boost, F
-from plait.cluster import catalog, loading
+from plait.cluster import catalog, loading, writing
 
 pytestmark = [pytest.mark.xdist_group("ray"), pytest.mark.filterwarnings("ignore")]  # Ray warns of much
 
@@ -171,6 +172,41 @@ def test_texts_are_embedded_and_embedded_again(sharded):
     assert docs.nearest("x" * 14)[0].distance == pytest.approx(0, abs=1e-6)
 
 
+def test_a_reembedding_that_one_shard_would_refuse_changes_none(sharded):
+    docs = sharded.create("refusing", embedder=lambda texts: [[len(text), 1] for text in texts])
+    docs.add([{"id": n, "text": "elm"} for n in range(20)])
+    docs.add([{"id": "bare"}], [[1, 2]])
+    with pytest.raises(plait.InvalidInput, match="was brought"):
+        docs.reembed(lambda texts: [[1, 2, 3] for _ in texts])
+    assert len(docs.search("elm", limit=30)) == 21
+
+
+def test_a_write_among_shards_that_differ_in_their_model_is_not_repeated(sharded):
+    docs = sharded.create("split", embedder=(model := lambda texts: [[len(text), 1] for text in texts]))
+    docs.add([{"id": n, "text": "elm"} for n in range(20)])
+    own = docs._holdings
+    own.shards.write([1], writing.reembed, own.key, ray.cloudpickle.dumps(model), "", False, 7)
+    with pytest.raises(plait.Busy, match="some shards may have stored"):
+        docs.add([{"text": "oak"} for _ in range(60)])
+    assert len(docs) < 80
+    with pytest.raises(plait.Busy, match="embedded again"):
+        docs.edit(range(20), lambda _, old: old)
+    docs.reembed()
+    assert len(docs.keyword("elm", limit=30)) == 20
+
+
+@pytest.mark.parametrize("field", ["added", "edited"])
+def test_a_field_that_only_shard_0_knows_reaches_the_others_before_its_objects(sharded, field):
+    docs = sharded.create(field, embedder=None)
+    old, own = docs.schema, docs._holdings
+    own.shards.write([0], catalog.swap_schema, own.key, old, replace(old, fields={field: plait.Text()}))
+    if field == "added":
+        docs.add([{"id": n, field: "elm"} for n in range(20)])
+    else:
+        docs.edit(range(20), lambda *_: {field: "elm"})
+    assert len(docs.keyword("elm", limit=30)) == 20
+
+
 def pids(db, copy=0):
     actors = [copies[copy] for copies in db._depot.shards.copies]
     return ray.get([actor.__ray_call__.remote(lambda _: __import__("os").getpid()) for actor in actors], timeout=120)
@@ -246,18 +282,23 @@ def test_loading_resumes_and_resharding_keeps_everything(nodes, tmp_path, monkey
     table = pa.Table.from_pylist([{"id": at, **row} for at, row in enumerate(rows)])
     pq.write_table(table, tmp_path / "in/b.parquet", row_group_size=70)
     with plait.cluster.open(tmp_path / "db", shards=2) as db:
+        db.create("z", embedder=None)  # which resharding numbers after "docs", and no longer before
         first = plait.cluster.load(db, tmp_path / "in", vector_field="v")
         assert (first.objects, len(db["docs"])) == (600, 600) and first.parts >= 4
         assert len(first.faults) == 1 and "a.jsonl: line 251" in first.faults[0]
         again = plait.cluster.load(db, tmp_path / "in", vector_field="v")
         assert (again.parts, again.parts_skipped, len(db["docs"])) == (1, first.parts - 1, 600)
-        before = comparable(db["docs"].search("elm 7", vector=[1, 7], limit=600)), db.notes.starting()
+        before = comparable(db["docs"].search("elm 7", vector=[1, 7], limit=600))
+        db.notes.update({"mine": 1})
         db.backup(tmp_path / "copy")
 
     cli("reshard", "1", "--db", "copy")
     assert sorted(path.name for path in (tmp_path / "copy").iterdir()) == ["cluster.json", "shards-2"]
     with plait.open(tmp_path / "copy/shards-2/0") as shard:  # which is an ordinary folder
-        assert (comparable(shard["docs"].search("elm 7", vector=[1, 7], limit=600)), shard.notes.starting()) == before
+        assert comparable(shard["docs"].search("elm 7", vector=[1, 7], limit=600)) == before
+        assert shard.notes.get("mine") == 1
+    with plait.cluster.open(tmp_path / "copy") as db:
+        assert plait.cluster.load(db, tmp_path / "in", vector_field="v").parts_skipped == again.parts_skipped
     assert "has 1 shards, not 2" in cli("index", "in", "--db", "copy", "--shards", "2", status=1).stderr
     with pytest.raises(plait.InvalidInput, match="holds shards"):
         plait.open(tmp_path / "copy")

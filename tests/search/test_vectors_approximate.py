@@ -100,7 +100,7 @@ def test_recall_rises_with_effort_which_a_larger_collection_makes_by_itself(make
         return np.mean([recall(hits, own, everything, 100) for hits, own in zip(found, truth, strict=True)])
 
     least = recall_at(0.05)
-    assert least < recall_at(1) <= recall_at(100)
+    assert least < 0.95 < recall_at(1)
     monkeypatch.setattr("plait.search.vector_side.LARGE", 1)
     assert recall_at(0.05) > least
     with pytest.raises(plait.InvalidInput, match="effort"):

@@ -31,12 +31,13 @@ from plait.search.request import Request
 from plait.search.results import Results
 from plait.search.run import run
 from plait.search.tallies import Tally, merged
-from plait.storage.objects import Batch, Checker
+from plait.storage.objects import Batch, Checker, Reembedded
 from plait.storage.store import Stored
 from plait.values import Object
 
 T = TypeVar("T")
 SUMMED = ("objects", "vectors", "segments", "deleted")
+PARTLY_STORED = "so some shards may have stored their part of this write, and others not"
 
 
 class _Settings:
@@ -119,7 +120,14 @@ class ClusterHoldings:
             bind(replace, checker.inferred_into(checker.schema))
             parcels = dict.fromkeys(shards.all) | parcels
         schema = self._covering(checker)
-        self._in_line(lambda: shards.write(parcels, writing.commit, self.key, schema, replace, own=parcels))
+        try:
+            self._in_line(lambda: shards.write(parcels, writing.commit, self.key, schema, replace, own=parcels))
+        except Reembedded:
+            raise self._reembedding(PARTLY_STORED) from None
+
+    def _reembedding(self, outcome: str) -> Busy:
+        """Not `Reembedded`, which says that nothing was stored and has the write tried again."""
+        return Busy(f"{self.name!r} is being embedded again, {outcome}")
 
     def _add_in_stages(self, checker: Checker, batches: Iterable[Batch], replace: Filter | None) -> None:
         shards, token, outcome = self.shards, uuid.uuid4().hex, "so nothing was stored"
@@ -138,6 +146,8 @@ class ClusterHoldings:
             raise shards.unreachable(lost, f"was lost during this write, {outcome}") from None
         except Expired as error:
             raise Unreachable(f"{error}, {outcome}") from None
+        except Reembedded:
+            raise self._reembedding(PARTLY_STORED) from None
         finally:
             shards.tell(writers, Shard.end, token)
 
@@ -161,6 +171,8 @@ class ClusterHoldings:
                 ) from None
             waiting = [key for shard in own if not stored[shard] for key in routed[shard]]
             written |= {data["id"] for data in batch.objects}.difference(waiting)
+            if waiting:
+                self.bring_in_line()
         return [key for key in keys if key in written]
 
     def delete(self, keys: list[str], where: Filter | None) -> int:
@@ -173,8 +185,11 @@ class ClusterHoldings:
         return {key: found[key] for key in keys if key in found}
 
     def get_with_vectors(self, keys: list[str]) -> tuple[Schema, dict[str, Stored]]:
-        found = {key: stored for _, own in self._by_key("get_with_vectors", keys) for key, stored in own.items()}
-        return self.schema(), {key: found[key] for key in keys if key in found}
+        answers, schema = self._by_key("get_with_vectors", keys), self.schema()
+        if any(Checker(own).is_outdated(schema) for own, _ in answers):
+            raise self._reembedding("so its shards' vectors are not all of one model yet")
+        found = {key: stored for _, own in answers for key, stored in own.items()}
+        return schema, {key: found[key] for key in keys if key in found}
 
     def count(self, where: Filter | None) -> int:
         return sum(self._each("count", where))
@@ -242,6 +257,8 @@ class ClusterHoldings:
         if embedder is None and schema.vectors[name].embedder == FUNCTION:
             embedder = self.embedder.function(schema, name)
         count, sent = self.count(None), cloudpickle.dumps(embedder)
+        if not discard:  # one shard must not refuse when others have committed
+            self.shards.write(self.shards.all, writing.require_none_brought, self.key, name)
         made = self.shards.write(self.shards.all, writing.reembed, self.key, sent, name, discard, generation)
         widest = max((own.vectors[name] for own in made.values()), key=lambda space: space.width or 0)
         self.embedder.keep(name, widest, models.as_function(embedder))

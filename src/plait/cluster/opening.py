@@ -24,7 +24,7 @@ from plait.storage.folder import DATABASE_FILE
 from plait.storage.locks import try_lock
 
 USUAL_SHARDS = 4
-START_UP = 120  # seconds that actors get to start, and on a new machine to compile their kernels
+START_UP = 120  # seconds that actors get to start
 
 
 def open(
@@ -81,8 +81,12 @@ def started(root: Path, layout: Layout, *, create: bool = False, alone: bool = F
     try:
         if create:
             shards.ask(shards.writers(shards.all), START_UP, Shard.create)
-        for copies in zip(*shards.copies, strict=True):
-            shards.ask(dict(enumerate(copies)), START_UP, Shard.warm_up)
+        everyone = [dict(enumerate(copies)) for copies in zip(*shards.copies, strict=True)]
+        for actors in everyone:
+            shards.ask(actors, START_UP, catalog.on_depot, "names")
+        # One on each disk compiles the kernels, however long that takes, and the others find them cached.
+        for actors in (shards.writers(map(layout.disks.index, set(layout.disks))), *everyone):
+            shards.ask(actors, None, Shard.warm_up)
     except BaseException as error:
         shards.close()
         if isinstance(error, Lost):

@@ -4,7 +4,9 @@ from contextlib import ExitStack
 from itertools import tee
 from typing import Any
 
+from plait.cluster import catalog
 from plait.cluster.layout import read_layout
+from plait.cluster.loading import LOADED, notes_prefix
 from plait.cluster.opening import ClusterDepot, shard_count, spread, started
 from plait.cluster.runtime import connected
 from plait.cluster.shard import Shard
@@ -29,6 +31,7 @@ def reshard(path: PathLike, shards: int, address: str | None = None, *, progress
             (new := started(root, spread(count, layout.generation + 1), create=True, alone=True, **options)).close
         )
         source, target = (Database(ClusterDepot(own, TIMEOUT, ExitStack())) for own in (old, new))
+        notes = {name: own for name, own in source.notes.starting().items() if not name.startswith(LOADED)}
         for name in source.names():
             objects, vectors = tee(source[name].scan_with_vectors())
             copy = target.create_from(name, source[name].schema)
@@ -37,6 +40,8 @@ def reshard(path: PathLike, shards: int, address: str | None = None, *, progress
                 raise Damaged(
                     f"{name!r} has {len(source[name]):,} objects, and its copy {len(copy):,}; nothing was changed"
                 )
-        target.notes.update(source.notes.starting())
+            before, after = (notes_prefix(own.read([0], catalog.find, name)[0][0]) for own in (old, new))  # type: ignore[index]
+            notes |= {after + own.removeprefix(before): count for own, count in source.notes.starting(before).items()}
+        target.notes.update(notes)
         new.layout.save(root)
         old.write(old.all, Shard.remove)

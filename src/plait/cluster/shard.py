@@ -85,7 +85,6 @@ class Shard:
 
     def warm_up(self) -> None:
         """So that no search waits for a kernel to be compiled."""
-        self.depot.names()
         compile_all()
 
     def close(self) -> None:

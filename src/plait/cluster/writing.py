@@ -7,10 +7,13 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 from ray import cloudpickle
 
-from plait.cluster.catalog import Key, held
+from plait.cluster.catalog import Behind, Key, held
 from plait.cluster.layout import by_shard
+from plait.cluster.reading import SCANNED_AT_A_TIME
 from plait.cluster.shard import Shard
 from plait.filters.expression import Filter
+from plait.holdings import FolderHoldings
+from plait.reembedding import require_remakable
 from plait.schema import Schema
 from plait.storage import writer
 from plait.storage.connections import storage_errors
@@ -66,7 +69,18 @@ def commit_staged(shard: Shard, key: Key, schema: Schema, replace: Filter | None
 
 
 def commit(shard: Shard, key: Key, schema: Schema, replace: Filter | None, parcel: Parcel | None) -> None:
-    held(shard, key).add(Checker(schema), [parcel.batch()] if parcel else [], replace)
+    if _lacks(own := held(shard, key), schema):
+        raise Behind(f"{shard.path} lacks a field or a vector of {key.name!r}")
+    own.add(Checker(schema), [parcel.batch()] if parcel else [], replace)
+
+
+def _lacks(own: FolderHoldings, schema: Schema) -> bool:
+    """Whether the write's schema has something that whoever added it has not told this shard yet."""
+    known = own.schema()
+    return bool(schema.fields.keys() - known.fields.keys()) or any(
+        name not in known.vectors or (space.width and not known.vectors[name].width)
+        for name, space in schema.vectors.items()
+    )
 
 
 def delete(shard: Shard, key: Key, where: Filter | None, keys: list[str]) -> int:
@@ -78,7 +92,9 @@ class _Overtaken(Exception):
 
 
 def commit_edits(shard: Shard, key: Key, schema: Schema, edits: tuple[list[str], dict[str, int], Parcel]) -> bool:
-    """False, with nothing written, if the objects no longer have the rows from which they were edited."""
+    """False, with nothing written, if the shard is behind, or the objects have changed since they were read."""
+    if _lacks(held(shard, key), schema):
+        return False
     ids, rows, parcel = edits
     prepared = [writer.Edits(Checker(schema), parcel.batch(), rows)]
 
@@ -92,6 +108,14 @@ def commit_edits(shard: Shard, key: Key, schema: Schema, edits: tuple[list[str],
     except _Overtaken:
         return False
     return True
+
+
+def require_none_brought(shard: Shard, key: Key, space: str) -> None:
+    keys = (own := held(shard, key)).ids(None)
+    for at in range(0, len(keys), SCANNED_AT_A_TIME):
+        schema, found = own.get_with_vectors(keys[at : at + SCANNED_AT_A_TIME])
+        for stored in found.values():
+            require_remakable(schema, space, stored.data, stored.vectors)
 
 
 def reembed(shard: Shard, key: Key, embedder: bytes, using: str, discard: bool, generation: int) -> Schema:

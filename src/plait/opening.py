@@ -4,8 +4,6 @@ from pathlib import Path
 
 import plait
 
-RAY_ADDRESS = "PLAIT_RAY_ADDRESS"
-
 
 def is_sharded(path: Path) -> bool:
     from plait.storage.folder import CLUSTER_FILE

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from plait import models
 from plait.embedding import Embedder, embedder_name, require_models, text_to_embed
 from plait.errors import InvalidInput, shown
-from plait.schema import Schema
+from plait.schema import Schema, Vector
 from plait.storage.objects import Checker
 from plait.storage.rewriting import rewrite_space
 from plait.storage.stacks import Vectors
@@ -18,9 +18,9 @@ from plait.values import Object
 Advance = Callable[[int], object]  # is told how many more objects are done
 
 
-def require_remakable(schema: Schema, name: str, data: Object, held: Vectors) -> None:
-    space = schema.vectors[name]
-    if name in held and not (space.embedder and text_to_embed(data, schema.fields, space).strip()):
+def require_remakable(space: Vector, data: Object, text: str) -> None:
+    """Of an object that has a vector there, and this text to embed."""
+    if not (space.embedder and text.strip()):
         raise InvalidInput(
             f"the vector of object {shown(data['id'])} was brought, and could not be made again; "
             "to replace such vectors pass discard=True, or --discard on the command line"
@@ -42,11 +42,10 @@ def reembed(
     own.keep(name, new, function)  # under the new generation, so other threads take it up exactly at the commit
 
     def remake(schema: Schema, objects: list[Object], vectors: list[Vectors]) -> list[np.ndarray | None]:
-        if not discard:
-            before = replace(schema, vectors=schema.vectors | {name: old})
-            for data, held in zip(objects, vectors, strict=True):
-                require_remakable(before, name, data, held)
         texts = [text_to_embed(data, schema.fields, new) for data in objects]
+        for data, text, held in zip(objects, texts, vectors, strict=True):
+            if name in held and not discard:
+                require_remakable(old, data, text)
         checker, made = Checker(schema), own.embed_whole(schema, name, texts)
         advance(len(objects))
         return [checker.check_vectors(data, {name: vector})[name] for data, vector in zip(objects, made, strict=True)]

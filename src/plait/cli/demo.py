@@ -1,6 +1,5 @@
 """`plait demo`."""
 
-import os
 import shlex
 import time
 from itertools import zip_longest
@@ -11,8 +10,7 @@ import click
 
 import plait
 from plait.cli.display import counted, note, one_line, show_table
-from plait.cli.options import DEMO_COLLECTION, db_option
-from plait.opening import RAY_ADDRESS, open_any
+from plait.cli.options import DEMO_COLLECTION, db_option, open_database
 
 QUERIES = {
     "run another program and capture its output": "words and meaning agree",
@@ -34,7 +32,7 @@ def demo(query: tuple[str, ...], no_embed: bool, db: Path, name: str) -> None:
     def announce(count: int) -> None:
         note(f"indexing {counted(count, 'passage')} of Python's help topics and docstrings")
 
-    with open_any(db, address=os.environ.get(RAY_ADDRESS)) as database:
+    with open_database(db) as database:
         collection, started = database.create(name, exist_ok=True), time.monotonic()
         if fill_demo(collection, not no_embed, announce):
             note(f"indexed in {time.monotonic() - started:.1f} s")

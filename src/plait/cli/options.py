@@ -8,7 +8,9 @@ from pathlib import Path
 import click
 
 import plait
-from plait.opening import RAY_ADDRESS, is_sharded, open_any
+from plait.opening import is_sharded, open_any
+
+RAY_ADDRESS = "PLAIT_RAY_ADDRESS"
 
 DEFAULT_COLLECTION, DEMO_COLLECTION = "docs", "demo"
 
@@ -61,10 +63,15 @@ def default_name(names: list[str]) -> str:
     return names[0] if len(names) == 1 else DEFAULT_COLLECTION
 
 
+def open_database(path: Path, read_only: bool = False) -> "plait.Database":
+    """For a command that has no --ray-address."""
+    return open_any(path, address=os.environ.get(RAY_ADDRESS), read_only=read_only)
+
+
 def open_existing(path: Path, read_only: bool = False) -> "plait.Database":
     """Only `index` and `demo` create a database: elsewhere a wrong path is a mistake."""
     if is_sharded(path):
-        return open_any(path, address=os.environ.get(RAY_ADDRESS), read_only=read_only)
+        return open_database(path, read_only)
     try:
         plait.open(path, read_only=True).close()
     except plait.NotFound as error:

@@ -10,9 +10,9 @@ import click
 
 import plait
 from plait.cli.display import counted, note
-from plait.cli.options import collection_names, db_option, open_existing, ray_option, shards_option
+from plait.cli.options import collection_names, db_option, open_database, open_existing, ray_option, shards_option
 from plait.errors import missing_extra
-from plait.opening import RAY_ADDRESS, is_sharded, open_any
+from plait.opening import is_sharded
 
 PORT, FILE = click.IntRange(0, 65535), click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -114,7 +114,7 @@ def import_weaviate(url: str, grpc_port: int | None, grpc_host: str | None, db: 
 
     with (
         connected(url, grpc_host, grpc_port, os.environ.get("WEAVIATE_API_KEY")) as client,
-        open_any(db, address=os.environ.get(RAY_ADDRESS)) as database,
+        open_database(db) as database,
     ):
         failures = Importer(client, database, note, **options).run()
     if failures:

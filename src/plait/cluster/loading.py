@@ -20,6 +20,7 @@ from plait.collection import Collection
 from plait.database import Database, PathLike
 from plait.errors import Error, InvalidInput
 from plait.ingest.importing import TO_EMBED, read_records
+from plait.ingest.indexing import FAULTS_NAMED
 from plait.ingest.parts import SUFFIXES, Part, parts_of, records_in
 from plait.ingest.reading import Options, Source
 from plait.ingest.target import Target
@@ -28,7 +29,6 @@ from plait.storage.objects import Checker
 
 PART_BYTES, PART_BYTES_TO_EMBED = 32 * 2**20, 2**20  # either is about half a minute's work
 LOADED = "plait load/"
-FAULTS_NAMED = 10  # for each part
 
 
 class Loaded(msgspec.Struct):

@@ -11,6 +11,7 @@ from plait.cluster.catalog import Behind, Key, held
 from plait.cluster.layout import by_shard
 from plait.cluster.reading import SCANNED_AT_A_TIME
 from plait.cluster.shard import Shard
+from plait.embedding import text_to_embed
 from plait.filters.expression import Filter
 from plait.holdings import FolderHoldings
 from plait.reembedding import require_remakable
@@ -110,12 +111,14 @@ def commit_edits(shard: Shard, key: Key, schema: Schema, edits: tuple[list[str],
     return True
 
 
-def require_none_brought(shard: Shard, key: Key, space: str) -> None:
+def require_none_brought(shard: Shard, key: Key, name: str) -> None:
     keys = (own := held(shard, key)).ids(None)
     for at in range(0, len(keys), SCANNED_AT_A_TIME):
         schema, found = own.get_with_vectors(keys[at : at + SCANNED_AT_A_TIME])
-        for stored in found.values():
-            require_remakable(schema, space, stored.data, stored.vectors)
+        space = schema.vectors[name]
+        for _, data, vectors in found.values():
+            if name in vectors:
+                require_remakable(space, data, text_to_embed(data, schema.fields, space))
 
 
 def reembed(shard: Shard, key: Key, embedder: bytes, using: str, discard: bool, generation: int) -> Schema:

@@ -46,9 +46,8 @@ class LocalSource:
                 allowed = with_phrases(snapshot, words, allowed)
             count = reader.count(allowed) if words.phrases or where is not None else snapshot.count
             lexicon, query = weighed or (lexicon_of(snapshot, words.search_in), NO_QUERY)
-            if not weighed and (
-                count or not words.phrases
-            ):  # most phrases are nowhere, and then nothing needs weighing
+            # Most phrases are nowhere, and then nothing needs weighing.
+            if not weighed and (count or not words.phrases):
                 query = weigh(words, lexicon)
             self.keywords = KeywordSide(lexicon, query, words.algorithm, allowed, count / snapshot.doc_count)
         if near and is_single(near):

@@ -1,5 +1,5 @@
 # docker build -t plait . && docker run -e PLAIT_API_KEY=... -p 8080:8080 -p 50051:50051 -v plait:/data plait
-FROM python:3.12-slim
+FROM python:3.14-slim
 
 COPY pyproject.toml requirements.lock README.md LICENSE /plait/
 COPY src /plait/src

@@ -9,9 +9,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 CAN_PIN = hasattr(os, "sched_setaffinity")
 ALL_CORES = frozenset(os.sched_getaffinity(0)) if CAN_PIN else frozenset({0})
@@ -36,7 +34,7 @@ def running_on(cores: frozenset[int]) -> Iterator[None]:
         os.sched_setaffinity(0, before)
 
 
-def in_own_process(function: Callable[..., T], *args: Any) -> T:
+def in_own_process[T](function: Callable[..., T], *args: Any) -> T:
     """Call `function` in a new interpreter, so that its memory and CPU time are its own."""
     with ProcessPoolExecutor(1, mp_context=SPAWN) as pool:
         return pool.submit(function, *args).result()

@@ -4,11 +4,9 @@ import math
 import time
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-K = TypeVar("K", bound=Hashable)
 
 
 class Timing(float):
@@ -17,7 +15,7 @@ class Timing(float):
     p50 = p99 = math.nan
 
     @classmethod
-    def of(cls, each: Sequence[float]) -> "Timing":
+    def of(cls, each: Sequence[float]) -> Timing:
         timing = cls(np.mean(each))
         timing.p50, timing.p99 = np.percentile(each, [50, 99]).tolist()
         return timing
@@ -47,7 +45,7 @@ def pass_over(search: Callable[[Any], object], queries: Sequence[Any]) -> Pass:
     return run
 
 
-def best_passes(contenders: Mapping[K, Pass], enough: float = ENOUGH_SECONDS) -> dict[K, Any]:
+def best_passes[K: Hashable](contenders: Mapping[K, Pass], enough: float = ENOUGH_SECONDS) -> dict[K, Any]:
     """Each contender's best pass. They take turns, so a noisy minute does not fall on one of them."""
     best, spent = dict.fromkeys(contenders, math.inf), dict.fromkeys(contenders, 0.0)
     for _ in range(PASSES):

@@ -28,7 +28,7 @@ class Questions(NamedTuple):
     exact: list[np.ndarray]
 
     @classmethod
-    def of(cls, data: VectorSet, vectors: np.ndarray, depth: int, passing: int | None = None) -> "Questions":
+    def of(cls, data: VectorSet, vectors: np.ndarray, depth: int, passing: int | None = None) -> Questions:
         """With `passing`, each query has a range of that many buckets, unlike those of the queries around it."""
         starts = np.arange(len(vectors)) % (BUCKETS - (passing or 0))
         filters = [passing and range(start, start + passing) for start in starts.tolist()]
@@ -37,7 +37,7 @@ class Questions(NamedTuple):
         return cls(vectors, filters, truth.exact_neighbours(data.vectors, vectors, depth, masks))
 
     def recall(self, nearest: Callable[[np.ndarray, Buckets], Iterable[int]], depth: int) -> float:
-        return truth.recall(map(nearest, self.vectors, self.filters), self.exact, depth)
+        return truth.recall(map(nearest, self.vectors, self.filters, strict=True), self.exact, depth)
 
 
 def built(kind: type[Peer], data: VectorSet, work: Workspace) -> tuple[Path, dict[str, Any]]:

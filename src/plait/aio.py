@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Iterator
 from functools import wraps
 from itertools import islice
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 from plait import database
 from plait.collection import Collection
@@ -12,12 +12,12 @@ from plait.database import Database, PathLike
 from plait.filters.expression import Filter
 from plait.values import Object
 
-P = ParamSpec("P")
-R = TypeVar("R")
 SCANNED_AT_A_TIME = 256
 
 
-def _in_thread(method: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
+def _in_thread[**P, R](
+    method: Callable[Concatenate[Any, P], R],
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
     @wraps(method)
     async def call(self: Any, /, *arguments: P.args, **options: P.kwargs) -> R:
         return await asyncio.to_thread(method, self.sync, *arguments, **options)
@@ -25,9 +25,9 @@ def _in_thread(method: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate
     return call
 
 
-def _giving_collection(
+def _giving_collection[**P](
     method: Callable[Concatenate[Any, P], Collection],
-) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, "AsyncCollection"]]:
+) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, AsyncCollection]]:
     @wraps(method)
     async def call(self: Any, /, *arguments: P.args, **options: P.kwargs) -> AsyncCollection:
         return AsyncCollection(await asyncio.to_thread(method, self.sync, *arguments, **options))
@@ -35,7 +35,7 @@ def _giving_collection(
     return call
 
 
-async def _scanned(items: Iterator[R]) -> AsyncIterator[R]:
+async def _scanned[R](items: Iterator[R]) -> AsyncIterator[R]:
     while some := await asyncio.to_thread(list, islice(items, SCANNED_AT_A_TIME)):
         for item in some:
             yield item

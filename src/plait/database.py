@@ -18,7 +18,7 @@ from plait.storage.check import Report
 PathLike = str | os.PathLike[str]
 
 
-def open(path: PathLike, *, read_only: bool = False, timeout: float = 60) -> "Database":
+def open(path: PathLike, *, read_only: bool = False, timeout: float = 60) -> Database:
     """Open the database in a folder, creating it if need be. A write waits `timeout` seconds for its turn."""
     return Database(
         FolderDepot(folder_path(path), checks.flag("read_only", read_only), checks.seconds("timeout", timeout))

@@ -77,7 +77,7 @@ def _is_zeros(vector: Any) -> bool:
     """False for whatever is not a vector, which is refused later beside its object's id."""
     try:
         values = np.asarray(vector, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return False
     return values.size > 1 and not values.any()
 

@@ -108,7 +108,7 @@ class FolderHoldings:
         with self.store.read() as reader:
             return reader.ids(reader.allowed(where))
 
-    def scan(self, where: Filter | None, with_vectors: bool) -> Generator[Any, None, None]:
+    def scan(self, where: Filter | None, with_vectors: bool) -> Generator[Any]:
         with self.store.read() as reader:
             given = partial(as_given, reader.snapshot.schema)
             for rows in in_chunks(reader.rows(reader.allowed(where))):
@@ -133,7 +133,7 @@ class FolderHoldings:
                 alike = [request, *islice(waiting, KEYWORDS_AT_A_TIME - 1)]
                 sources = [LocalSource(reader, own) for own in alike]
                 KeywordSide.find_together([own.keywords for own in sources if own.keywords], exact_depth(request.page))
-                yield from map(run, sources, alike)
+                yield from map(run, sources, alike, strict=True)
 
     def _run(self, reader: Reader, request: Request) -> Results:
         if request.near:

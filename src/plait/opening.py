@@ -16,7 +16,7 @@ def is_sharded(path: Path, shards: int | None = None, address: str | None = None
 
 def open_any(
     path: Path, shards: int | None = None, address: str | None = None, *, replicas: int = 0, read_only: bool = False
-) -> "plait.Database":
+) -> plait.Database:
     if not is_sharded(path, shards, address, replicas):
         return plait.open(path, read_only=read_only)
     from plait import cluster

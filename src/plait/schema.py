@@ -165,7 +165,7 @@ class Schema(msgspec.Struct, frozen=True):
             raise InvalidInput(unknown("named vector", name, filter(None, self.vectors)))
         return name
 
-    def including(self, fields: Mapping[str, Field], widths: Mapping[str, int]) -> "Schema":
+    def including(self, fields: Mapping[str, Field], widths: Mapping[str, int]) -> Schema:
         """With what a write has inferred, which another write may have inferred differently meanwhile."""
         merged, spaces = dict(self.fields), dict(self.vectors)
         for name, field in fields.items():
@@ -183,7 +183,7 @@ class Schema(msgspec.Struct, frozen=True):
             spaces[name] = replace(spaces[name], width=width)
         return replace(self, fields=merged, vectors=spaces)
 
-    def changed_to(self, wanted: "Schema") -> "Schema":
+    def changed_to(self, wanted: Schema) -> Schema:
         """`wanted`, with all that it leaves out kept, unless what is stored would no longer fit it."""
         for name, old in self.fields.items():
             if old != UNSET and not _indexed_alike(old, wanted.fields.get(name, old)):

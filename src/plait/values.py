@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, date, datetime, timedelta
 from itertools import chain
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 Object = dict[str, Any]
 
 EPOCH, MICROSECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(microseconds=1)
@@ -63,7 +62,7 @@ def instant(value: date | str) -> int:
     return ((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - EPOCH) // MICROSECOND
 
 
-class Pile(Generic[T]):
+class Pile[T]:
     """Millions of strings or numbers. The garbage collector would walk through a list of them again and again."""
 
     def __init__(self) -> None:

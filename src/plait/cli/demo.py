@@ -47,7 +47,7 @@ def demo(query: tuple[str, ...], no_embed: bool, db: Path, name: str) -> None:
     click.echo(f'Next: plait search "read a file line by line" --explain -c {shlex.quote(name)}{place}')
 
 
-def _cell(hit: "plait.Hit") -> Any:
+def _cell(hit: plait.Hit) -> Any:
     from rich.text import Text
 
     title, text = (one_line(hit.data.get(field, ""), 80) for field in ("title", "text"))

@@ -49,7 +49,7 @@ def _searches_corpus(dataset: Path, name: str | None) -> bool:
 
 
 @contextmanager
-def _searched(dataset: Path, db: Path, name: str | None) -> "Iterator[plait.Collection | None]":
+def _searched(dataset: Path, db: Path, name: str | None) -> Iterator[plait.Collection | None]:
     """None for the dataset's own corpus."""
     if _searches_corpus(dataset, name):
         yield None
@@ -104,17 +104,17 @@ def _queries(count: int) -> str:
     return "1 query" if count == 1 else f"{count:,} queries"
 
 
-def _with_margin(value: "Estimate") -> str:
+def _with_margin(value: Estimate) -> str:
     return f"{value.mean:.3f} ±{(value.high - value.low) / 2:.3f}"
 
 
-def _gain(gain: "Difference") -> str:
+def _gain(gain: Difference) -> str:
     verdict = "more than noise" if gain.significant else "within noise"
     chance = "p < 0.001" if gain.p < 0.001 else f"p = {gain.p:.3f}"
     return f"{gain.mean:+.3f} ({gain.low:+.3f} to {gain.high:+.3f}, {chance}), {verdict}"
 
 
-def _show_evaluation(report: "Evaluation") -> None:
+def _show_evaluation(report: Evaluation) -> None:
     metrics = list(map(_metric, report.methods["keyword"].metrics))
     rows = [
         (name + " *" * (name == report.default), *map(_with_margin, method.metrics.values()))
@@ -134,12 +134,12 @@ def _show_evaluation(report: "Evaluation") -> None:
                 click.echo(f"    {change.alone:.2f} to {change.hybrid:.2f}  {one_line(query, QUERY_WIDTH)}")
 
 
-def _setting(setting: "Setting", is_hybrid: bool) -> str:
+def _setting(setting: Setting, is_hybrid: bool) -> str:
     blend = [f"alpha {setting.alpha:g}", f"fusion {setting.fusion}"] * is_hybrid
     return inert(", ".join(blend + [f"{name}^{weight:g}" for name, weight in setting.weights.items()]))
 
 
-def _show_curves(report: "Tuning") -> None:
+def _show_curves(report: Tuning) -> None:
     drawn = report.curves[report.chosen.fusion]
     low, high = min(drawn.values()), max(drawn.values())
     rows = []
@@ -151,7 +151,7 @@ def _show_curves(report: "Tuning") -> None:
     show_table((f"alpha, drawn for {report.chosen.fusion}", *report.curves), rows, title)
 
 
-def _show_tuning(report: "Tuning", saving: str) -> None:
+def _show_tuning(report: Tuning, saving: str) -> None:
     if report.curves:
         _show_curves(report)
     click.echo(f"current   {_setting(report.current, bool(report.curves))}")

@@ -16,7 +16,7 @@ WIDEST, LINES_PER_FIELD, FIELDS_SHOWN, HEADINGS_SHOWN = 120, 3, 8, 2
 MATCH, SOURCE = "bold yellow", "green"
 
 
-def show_results(results: "plait.Results", first_rank: int) -> None:
+def show_results(results: plait.Results, first_rank: int) -> None:
     console = Console(highlight=False)
     console.width = max(40, min(console.width, WIDEST))
     for rank, hit in enumerate(results, first_rank):
@@ -39,7 +39,7 @@ def show_results(results: "plait.Results", first_rank: int) -> None:
         console.print(Text.assemble((f"{one_line(field, 30)}: ", "bold"), values or "none"))
 
 
-def _parts(hit: "plait.Hit") -> tuple[Text, str, dict[str, Any]]:
+def _parts(hit: plait.Hit) -> tuple[Text, str, dict[str, Any]]:
     """What to call it, the file that it came from if any, and the fields that are left, those with matches first."""
     filled = (name for name, value in hit.data.items() if name != "id" and value not in (None, "", []))
     fields = {name: hit.data[name] for name in filled}
@@ -58,7 +58,7 @@ def _parts(hit: "plait.Hit") -> tuple[Text, str, dict[str, Any]]:
     return name, one_line(source, 1000), fields
 
 
-def _value(hit: "plait.Hit", field: str, longest: int) -> Text:
+def _value(hit: plait.Hit, field: str, longest: int) -> Text:
     snippet = (hit.highlights or {}).get(field)
     value = hit.data[field]
     if snippet is None:

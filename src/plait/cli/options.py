@@ -15,7 +15,7 @@ RAY_ADDRESS = "PLAIT_RAY_ADDRESS"
 DEFAULT_COLLECTION, DEMO_COLLECTION = "docs", "demo"
 
 
-def _parse_where(context: click.Context, parameter: click.Parameter, text: str | None) -> "plait.Filter | None":
+def _parse_where(context: click.Context, parameter: click.Parameter, text: str | None) -> plait.Filter | None:
     if text is None:
         return None
     from plait.filters.parse import parse_filter
@@ -68,12 +68,12 @@ def name_to_fill(names: list[str]) -> str:
     return default_name([name for name in names if name != DEMO_COLLECTION])
 
 
-def open_database(path: Path, read_only: bool = False) -> "plait.Database":
+def open_database(path: Path, read_only: bool = False) -> plait.Database:
     """For a command that has no --ray-address."""
     return open_any(path, address=os.environ.get(RAY_ADDRESS), read_only=read_only)
 
 
-def open_existing(path: Path, read_only: bool = False) -> "plait.Database":
+def open_existing(path: Path, read_only: bool = False) -> plait.Database:
     """Only `index` and `demo` create a database: elsewhere a wrong path is a mistake."""
     if is_sharded(path):
         return open_database(path, read_only)
@@ -85,7 +85,7 @@ def open_existing(path: Path, read_only: bool = False) -> "plait.Database":
 
 
 @contextmanager
-def existing_collection(path: Path, name: str | None) -> "Iterator[plait.Collection]":
+def existing_collection(path: Path, name: str | None) -> Iterator[plait.Collection]:
     with open_existing(path) as db:
         names = db.names()
         if name is None and default_name(names) not in names:

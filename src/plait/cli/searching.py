@@ -96,7 +96,7 @@ def similar(key: str, as_json: bool, db: Path, name: str | None, **options: Any)
         _show(partial(collection.similar, key), as_json, options)
 
 
-def _show(find: Callable[..., "plait.Results"], as_json: bool, options: dict[str, Any]) -> None:
+def _show(find: Callable[..., plait.Results], as_json: bool, options: dict[str, Any]) -> None:
     options["rerank"] = options.pop("reranker", None) or options["rerank"]
     results = find(**options | {"highlight": options["highlight"] or not as_json})
     if not as_json:

@@ -84,7 +84,7 @@ def _require_present(path: Path, db: Path, name: str | None) -> None:
             require_present(database, path, name_to_fill(database.names()) if name is None else name)
 
 
-def _show_message(message: "Message") -> None:
+def _show_message(message: Message) -> None:
     from tqdm import tqdm
 
     path = Path(message.file)
@@ -93,7 +93,7 @@ def _show_message(message: "Message") -> None:
         (complain if message.is_fault else note)(f"{shown}: {message.text}")
 
 
-def _in_words(summary: "Summary") -> str:
+def _in_words(summary: Summary) -> str:
     states = ("new", "changed", "unchanged", "removed", "skipped")
     files = ", ".join(f"{getattr(summary, state):,} {state}" for state in states)
     suffixes = [f"{count:,} {suffix or 'with no suffix'}" for suffix, count in summary.skipped_suffixes.items()]
@@ -144,7 +144,7 @@ def embed(embedder: str | None, db: Path, name: str | None, **options: Any) -> N
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @db_option
 @collection_option
-def export(file: Path, where: "plait.Filter | None", force: bool, db: Path, name: str | None) -> None:
+def export(file: Path, where: plait.Filter | None, force: bool, db: Path, name: str | None) -> None:
     """Write objects and vectors to a .jsonl, .jsonl.gz or .parquet file, or to standard output.
 
     `plait index` reads the file back whole, with the collection's settings.

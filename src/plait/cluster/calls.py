@@ -6,7 +6,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import ray
 from ray.exceptions import GetTimeoutError, ObjectLostError, OutOfMemoryError, RayActorError
@@ -16,7 +16,6 @@ from plait.cluster.runtime import placed_at
 from plait.cluster.shard import PAUSE, Shard
 from plait.errors import InvalidInput, Unreachable
 
-T = TypeVar("T")
 Actor = Any
 
 THREADS = 32  # of an actor: a long write must not hold up searches
@@ -76,7 +75,7 @@ class Shards:
         if not self._is_open:
             raise InvalidInput(f"the database at {self.root} is closed")
 
-    def ask(
+    def ask[T](
         self, actors: Mapping[int, Actor], wait: float | None, function: Callable[..., T], *shared: Any, own: Any = None
     ) -> dict[int, T]:
         """Run `function(shard, *shared)` on each at once. `own` has one more argument for each shard."""
@@ -107,15 +106,17 @@ class Shards:
         for actor in actors.values() if self._is_open else ():
             actor.call.remote(message)
 
-    def read(self, shards: Iterable[int], function: Callable[..., T], *shared: Any, own: Any = None) -> dict[int, T]:
+    def read[T](self, shards: Iterable[int], function: Callable[..., T], *shared: Any, own: Any = None) -> dict[int, T]:
         wait = self.timeout / self.copies_each
         return self._persist(shards, lambda left: self.ask(self.readers(left), wait, function, *shared, own=own))
 
-    def write(self, shards: Iterable[int], function: Callable[..., T], *shared: Any, own: Any = None) -> dict[int, T]:
+    def write[T](
+        self, shards: Iterable[int], function: Callable[..., T], *shared: Any, own: Any = None
+    ) -> dict[int, T]:
         """For a write that can safely be repeated."""
         return self._persist(shards, lambda left: self.write_once(left, function, *shared, own=own))
 
-    def write_once(
+    def write_once[T](
         self, shards: Iterable[int], function: Callable[..., T], *shared: Any, own: Any = None
     ) -> dict[int, T]:
         """It may take any time while its actor lives.
@@ -134,7 +135,7 @@ class Shards:
             self._in_doubt.update([(shard, token) for shard in actors])
             raise
 
-    def _persist(self, shards: Iterable[int], attempt: Callable[[list[int]], dict[int, T]]) -> dict[int, T]:
+    def _persist[T](self, shards: Iterable[int], attempt: Callable[[list[int]], dict[int, T]]) -> dict[int, T]:
         left, answers, deadline = list(shards), dict[int, T](), time.monotonic() + self.timeout
         while True:
             try:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 from ray import cloudpickle
@@ -35,7 +35,6 @@ from plait.storage.objects import Batch, Checker, Reembedded
 from plait.storage.store import Stored
 from plait.values import Object
 
-T = TypeVar("T")
 SUMMED = ("objects", "vectors", "segments", "deleted")
 PARTLY_STORED = "so some shards may have stored their part of this write, and others not"
 
@@ -74,7 +73,7 @@ class ClusterHoldings:
                 break
         return schema
 
-    def _in_line(self, call: Callable[[], T]) -> T:
+    def _in_line[T](self, call: Callable[[], T]) -> T:
         """Mend what an interrupted `create` left."""
         try:
             return call()

@@ -4,7 +4,7 @@ import uuid
 from array import array
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -34,8 +34,6 @@ from plait.storage.stacks import Vectors
 from plait.values import Object
 from plait.vector.neighbours import TILE
 
-T = TypeVar("T")
-
 
 class Round:
     """One search's hold on one copy of each shard."""
@@ -45,7 +43,7 @@ class Round:
         self._token, self._unreleased = uuid.uuid4().hex, actors
         self.statistics: list[Statistics] = []
 
-    def ask(self, function: Callable[..., T], *shared: Any, own: Any = None) -> dict[int, T]:
+    def ask[T](self, function: Callable[..., T], *shared: Any, own: Any = None) -> dict[int, T]:
         actors = self.actors if own is None else {shard: self.actors[shard] for shard in own}
         return self._shards.ask(actors, self._wait, function, self._token, *shared, own=own)
 
@@ -136,7 +134,7 @@ class ClusterSource:
     def _lexicon(self, words: Words) -> _Lexicon:
         return _Lexicon(self._round, self._planner_for(words.search_in), words.search_in)
 
-    def _side(self, name: str, exact: bool = True, offset: float = 0.0) -> "_Side":
+    def _side(self, name: str, exact: bool = True, offset: float = 0.0) -> _Side:
         side = self._sides[name] = _Side(self, name, exact, offset)
         return side
 
@@ -147,7 +145,7 @@ class ClusterSource:
         )
         return Plan(sent, self._query, summed_lengths(own.lengths for own in self._round.statistics), scale)
 
-    def _ask_all(self, function: Callable[..., T], *arguments: Any) -> dict[int, T]:
+    def _ask_all[T](self, function: Callable[..., T], *arguments: Any) -> dict[int, T]:
         plan, self._plan = self._plan, None
         return self._round.ask(function, plan, *arguments)
 
@@ -198,7 +196,7 @@ class ClusterSource:
     def for_each(self, side: str, method: str, addresses: Sequence[int], *more: Any) -> list[Any]:
         return self._dealt(addresses, lambda own: self._round.ask(reading.on_addresses, side, method, more, own=own))
 
-    def _dealt(self, addresses: Sequence[int], ask: Callable[[dict[int, list[int]]], dict[int, list[T]]]) -> list[T]:
+    def _dealt[T](self, addresses: Sequence[int], ask: Callable[[dict[int, list[int]]], dict[int, list[T]]]) -> list[T]:
         """Ask the shards that hold these documents, and give the answers in the documents' order."""
         wanted: dict[int, list[int]] = {}
         for shard, address in map(self._places.__getitem__, addresses):

@@ -40,15 +40,15 @@ class Filter(msgspec.Struct, frozen=True, cache_hash=True):
 
     __bool__ = _no_truth_value
 
-    def __and__(self, other: "Filter") -> "Filter":
+    def __and__(self, other: Filter) -> Filter:
         return combine("and", [self, other])
 
-    def __or__(self, other: "Filter") -> "Filter":
+    def __or__(self, other: Filter) -> Filter:
         return combine("or", [self, other])
 
     __rand__, __ror__ = __and__, __or__
 
-    def __invert__(self) -> "Filter":
+    def __invert__(self) -> Filter:
         return combine("not", [self])
 
 
@@ -99,16 +99,16 @@ class F:
         return f"F({self.path!r})" + ("" if self._aspect == "value" else f".{self._aspect}")
 
     @property
-    def terms(self) -> "F":
+    def terms(self) -> F:
         """The terms that a text field's analyzer made, in place of its value."""
         return self._seen_as("terms")
 
     @property
-    def length(self) -> "F":
+    def length(self) -> F:
         """The characters of a string or the items of a list, and 0 for anything else."""
         return self._seen_as("length")
 
-    def _seen_as(self, aspect: str) -> "F":
+    def _seen_as(self, aspect: str) -> F:
         if self._aspect != "value":
             raise InvalidInput(f"{self!r} has no {aspect}")
         return F(self.path, aspect)

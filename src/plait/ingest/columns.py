@@ -51,7 +51,7 @@ class Column:
         """The one reading that fits every cell."""
         return self._possible[0] if len(self._possible) == 1 and not self._misfits else None
 
-    def decide(self, source: Source, others: Sequence["Column"], unit: str, delimiter: str | None) -> None:
+    def decide(self, source: Source, others: Sequence[Column], unit: str, delimiter: str | None) -> None:
         """`unit` is what places are counted in, and `delimiter` hints at how numbers are written."""
         if self._misfit:
             line, cell = self._misfit
@@ -67,7 +67,7 @@ class Column:
                 self.reading = self._settled(source, others, unit, delimiter, *self._doubt)
 
     def _settled(
-        self, source: Source, others: Sequence["Column"], unit: str, delimiter: str | None, line: int, cell: Cell
+        self, source: Source, others: Sequence[Column], unit: str, delimiter: str | None, line: int, cell: Cell
     ) -> str:
         chosen = {source.options.decimal, source.options.dates}
         for evidence in (chosen, {column.proven() for column in others}):

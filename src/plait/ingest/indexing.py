@@ -126,7 +126,7 @@ def _listed(paths: Any) -> Iterable[PathLike]:
     return paths if checks.is_several(paths) else [paths]
 
 
-def _read_all(run: "_Run", stale: list[Entry], progress: bool | None) -> None:
+def _read_all(run: _Run, stale: list[Entry], progress: bool | None) -> None:
     from tqdm import tqdm
 
     hidden = None if progress is None else not checks.flag("progress", progress)

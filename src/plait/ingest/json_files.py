@@ -43,7 +43,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Object:
 def _is_whole_object(line: str) -> bool:
     try:
         return line.lstrip().startswith("{") and isinstance(json.loads(line), dict)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
 
 

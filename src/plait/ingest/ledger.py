@@ -27,7 +27,7 @@ class Entry(msgspec.Struct, omit_defaults=True):
     embedded: bool = False
     options: Options = Options()
 
-    def joined(self, other: "Entry") -> "Entry":
+    def joined(self, other: Entry) -> Entry:
         ids, digests = list({*self.ids, *other.ids}), list({*self.digests, *other.digests})
         return Entry(self.file, self.root, ids, digests, options=self.options if self.stamp else other.options)
 

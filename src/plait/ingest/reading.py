@@ -44,7 +44,7 @@ class Options(msgspec.Struct, frozen=True, omit_defaults=True):
     def __post_init__(self) -> None:
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             raise InvalidInput(f"unknown encoding {shown(self.encoding)}; try one such as cp1251 or sjis") from None
         if self.delimiter is not None and (
             len(checks.text("delimiter", self.delimiter)) != 1 or self.delimiter in '"\r\n'
@@ -124,6 +124,6 @@ def require_small_archive(path: Path, limit: int, suffixes: tuple[str, ...] = ("
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(part.file_size for part in archive.infolist() if part.filename.lower().endswith(suffixes))
-    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+    except zipfile.BadZipFile, NotImplementedError, ValueError:
         raise InvalidInput(f"it is damaged, locked by a password, or not a {path.suffix.lower()} file") from None
     require_within(size, limit, "unpacked, it")

@@ -57,7 +57,7 @@ def with_pieces(vector: Any, fields: Object) -> Any:
     try:
         named = dict(vector) if isinstance(vector, dict) else {"": vector}
         named |= {name: PiecedVector.of([named[name], *rows]) for name, rows in notes["pieces"].items()}
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except AttributeError, LookupError, TypeError, ValueError:
         raise InvalidInput(NOT_AS_WRITTEN) from None
     return named if isinstance(vector, dict) else named[""]
 
@@ -74,6 +74,6 @@ def restore(fields: Object) -> Object:
             for step in parents:
                 holder = holder[step]
             holder[last] = (datetime if "T" in holder[last] else date).fromisoformat(holder[last])
-    except (AttributeError, LookupError, TypeError, ValueError):
+    except AttributeError, LookupError, TypeError, ValueError:
         raise InvalidInput(NOT_AS_WRITTEN) from None
     return fields

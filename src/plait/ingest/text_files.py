@@ -75,7 +75,7 @@ def _paged(blocks: Iterable[Block]) -> Iterator[Block]:
 
 
 @cache
-def _parsers() -> "tuple[MarkdownIt, MarkdownIt]":
+def _parsers() -> tuple[MarkdownIt, MarkdownIt]:
     from markdown_it import MarkdownIt
 
     return MarkdownIt().disable("inline"), MarkdownIt()

@@ -76,7 +76,7 @@ def pinned(name: str) -> str:
     return str(Name(provider, model, options))
 
 
-def _files(provider: str, model: str) -> "ModelFiles":
+def _files(provider: str, model: str) -> ModelFiles:
     from plait.models.files import find_model
 
     return find_model(model, onnx=provider != TORCH)

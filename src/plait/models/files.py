@@ -3,14 +3,12 @@
 import logging
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
 
 from plait.errors import ModelError
 from plait.models.names import DEFAULT_MODEL, Pooling
-
-T = TypeVar("T")
 
 NETWORKS = ("onnx/model.onnx", "model.onnx", "onnx/model_quantized.onnx", "model_quantized.onnx")
 TOKENIZER, WEIGHTS, ARCHITECTURE = "tokenizer.json", "model.safetensors", "config.json"
@@ -67,7 +65,7 @@ class ModelFiles(NamedTuple):
     def has_layers_after_pooling(self) -> bool:
         return any(module.type.endswith("Dense") for module in self._read(MODULES, list[_Module], []))
 
-    def _read(self, file: str, shape: type[T], absent: T) -> T:
+    def _read[T](self, file: str, shape: type[T], absent: T) -> T:
         path = self.folder / file
         try:
             return msgspec.json.decode(path.read_bytes(), type=shape) if path.is_file() else absent

@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
@@ -20,9 +20,6 @@ from numba.core.compiler import Flags, compile_extra
 from numba.core.registry import CPUDispatcher
 
 from plait.native.lowering import numba_type
-
-F = TypeVar("F", bound=Callable[..., Any])
-R = TypeVar("R")
 
 KERNEL_PACKAGES = ("native", "keyword", "vector", "filters", "fusion")
 OPTIONS = {"nopython": True, "nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
@@ -69,7 +66,7 @@ class _Inner(CPUDispatcher):
         self.overloads[signature.args] = result._replace(entry_point=self.py_func)
 
 
-def inner(function: F) -> F:
+def inner[F: Callable[..., Any]](function: F) -> F:
     return _Inner(function, targetoptions={**OPTIONS, "no_cpython_wrapper": True})
 
 
@@ -110,7 +107,7 @@ def _announce() -> None:
     )
 
 
-def _compile(function: Callable[..., R], nogil: bool) -> Callable[..., R]:
+def _compile[R](function: Callable[..., R], nogil: bool) -> Callable[..., R]:
     dispatcher = CPUDispatcher(function, targetoptions={**OPTIONS, "nogil": nogil})
     try:
         dispatcher._cache = _Cache(function)
@@ -126,7 +123,7 @@ _dispatchers: list[Any] = []  # they own the machine code
 _loaders: list[Callable[[], object]] = []
 
 
-def kernel(function: Callable[..., R], nogil: bool = True) -> Callable[..., R]:
+def kernel[R](function: Callable[..., R], nogil: bool = True) -> Callable[..., R]:
     compiled = None
 
     def load() -> Callable[..., R]:
@@ -138,17 +135,17 @@ def kernel(function: Callable[..., R], nogil: bool = True) -> Callable[..., R]:
     return wraps(function)(lambda *arguments: (compiled or load())(*arguments))
 
 
-def as_kernel(function: Callable[..., R]) -> Callable[..., R]:
+def as_kernel[R](function: Callable[..., R]) -> Callable[..., R]:
     """An `@inner` function, for Python to call too."""
     return kernel(function.py_func)  # type: ignore[attr-defined]
 
 
-def brief_kernel(function: Callable[..., R]) -> Callable[..., R]:
+def brief_kernel[R](function: Callable[..., R]) -> Callable[..., R]:
     """One that keeps the GIL: getting it back from another thread would take longer than the call."""
     return kernel(function, nogil=False)
 
 
-def variant(original: Callable[..., R], **constants: object) -> Callable[..., R]:
+def variant[R](original: Callable[..., R], **constants: object) -> Callable[..., R]:
     """A second kernel from the same source, in which some constants, at any depth, have other values."""
     copies: dict[Any, Any] = {}
 

@@ -11,7 +11,7 @@ import struct
 import threading
 from collections.abc import Callable, Sequence
 from operator import gt
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Protocol, Self
 
 import numpy as np
 from numba.core import types
@@ -19,12 +19,10 @@ from numba.core import types
 from plait.native.jit import brief_kernel
 from plait.native.lowering import STRUCTS, reinterpreter, struct_name
 
-T = TypeVar("T")
-
 CACHE_LINE = 64  # bytes
 
 
-class Ptr(Generic[T]):
+class Ptr[T]:
     """The address of some values. From Python, pass any contiguous buffer of that element type."""
 
     inline = False
@@ -34,10 +32,10 @@ class Ptr(Generic[T]):
         def __getitem__(self, index: int) -> T: ...
         def __setitem__(self, index: int, value: T) -> None: ...
         def __add__(self, count: int) -> Self: ...
-        def __sub__(self, earlier: "Ptr[T]") -> int: ...
+        def __sub__(self, earlier: Ptr[T]) -> int: ...
 
 
-class Array(Ptr[T]):
+class Array[T](Ptr[T]):
     """Structs side by side, where `Ptr[SomeStruct]` is a run of their addresses."""
 
     inline = True
@@ -125,17 +123,14 @@ class Roomy(Protocol):
     room: tuple[int, ...]
 
 
-R = TypeVar("R", bound=Roomy)
-
-
-def per_thread(make: Callable[..., R], *least: int) -> Callable[..., R]:
+def per_thread[R: Roomy](make: Callable[..., R], *least: int) -> Callable[..., R]:
     """A function from some sizes to its thread's working memory, which is made anew whenever it has too little room."""
     local = threading.local()
 
     def with_room(*sizes: int) -> R:
         held: R | None = getattr(local, "held", None)
-        if held is None or True in map(gt, sizes, held.room):
-            held = local.held = make(*map(max, sizes, held.room if held else least))
+        if held is None or True in map(gt, sizes, held.room, strict=True):
+            held = local.held = make(*map(max, sizes, held.room if held else least, strict=True))
         return held
 
     return with_room

@@ -22,14 +22,14 @@ class Boost(msgspec.Struct, frozen=True):
     weight: float
 
     @staticmethod
-    def where(condition: Filter, *, weight: float = 1) -> "Boost":
+    def where(condition: Filter, *, weight: float = 1) -> Boost:
         """Objects that pass a filter."""
         if not isinstance(condition, Filter):
             raise InvalidInput(f'Boost.where takes a filter such as plait.F("year") > 2020, not {shown(condition)}')
         return Passing(_weight(weight), condition)
 
     @staticmethod
-    def high(field: str, *, damping: str = "none", weight: float = 1) -> "Boost":
+    def high(field: str, *, damping: str = "none", weight: float = 1) -> Boost:
         """Objects with a large number in the field, compared with the other results."""
         checks.choice("damping", damping, DAMPINGS)
         return High(_weight(weight), checks.name("field", field), damping)
@@ -44,7 +44,7 @@ class Boost(msgspec.Struct, frozen=True):
         curve: str = "exponential",
         decay: float = 0.5,
         weight: float = 1,
-    ) -> "Boost":
+    ) -> Boost:
         """Objects whose number or date is within `offset` of `origin`. One `scale` further off, it is `decay`."""
         reach, plateau = (
             checks.number(name, given / MICROSECOND if isinstance(given, timedelta) else given, 0, 1e300)

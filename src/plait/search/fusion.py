@@ -1,7 +1,7 @@
 """Fuse scores that come from elsewhere, by the kernel that fuses a search's own."""
 
 from collections.abc import Hashable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +12,9 @@ from plait.native.memory import References
 from plait.native.topk import Ids, Ranking
 
 FUSIONS = ("cross", "relative", "ranked")  # "auto" needs the objects' vectors
-Key = TypeVar("Key", bound=Hashable)
 
 
-def fuse(
+def fuse[Key: Hashable](
     keyword: Mapping[Key, float], vector: Mapping[Key, float], alpha: float = 0.5, fusion: str = "relative"
 ) -> list[tuple[Key, float]]:
     """Fuse two mappings from ids to scores, where higher is better, into one list, best first.
@@ -43,7 +42,7 @@ def fuse(
     return [(ids[address], score) for address, score in zip(addresses.tolist(), fused.tolist(), strict=True)]
 
 
-def _ranking(ids: list[Key], scores: Mapping[Key, float]) -> Ranking:
+def _ranking[Key: Hashable](ids: list[Key], scores: Mapping[Key, float]) -> Ranking:
     """An id's address is its position in `ids`."""
     addresses = np.array([at for at, key in enumerate(ids) if key in scores], np.int64)
     values = np.array([checks.number(f"the score of {shown(ids[at])}", scores[ids[at]]) for at in addresses], float)

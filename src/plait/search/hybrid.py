@@ -44,7 +44,7 @@ class Tier:
         keyword, vector = self._pool.keyword, self._pool.vector
         keyword_scores = [score if score == score else None for score in map(keyword.scores.item, places)]
         distances = [0 - score if score == score else None for score in map(vector.scores.item, places)]
-        hits = list(map(Hit, ids_at(self._source.ids, addresses), scores, keyword_scores, distances))
+        hits = list(map(Hit, ids_at(self._source.ids, addresses), scores, keyword_scores, distances, strict=True))
         if self._request.page.explain:
             for hit, place in zip(hits, places, strict=True):
                 parts = _part(keyword, place, 0), _part(vector, place, self._score_offset)

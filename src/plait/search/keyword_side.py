@@ -65,7 +65,7 @@ class KeywordSide:
         return held.collector.ranking(found)
 
     @staticmethod
-    def find_together(sides: Sequence["KeywordSide"], depth: int) -> None:
+    def find_together(sides: Sequence[KeywordSide], depth: int) -> None:
         """Have `best` ready for sides that differ only in their queries."""
         from plait.keyword.batches import COUNTS, Batch, find_each  # only those who use it wait for its compiling
 

@@ -50,7 +50,7 @@ def _keyword_page(source: Source, page: Page, keywords: Keywords) -> Found:
         ranked, addresses = ranked[shown], addresses[shown]
     if not (scores := ranked.tolist()):
         return [], []
-    hits = list(map(Hit, ids_at(source.ids, addresses), scores, scores))
+    hits = list(map(Hit, ids_at(source.ids, addresses), scores, scores, strict=True))
     if page.explain:
         for rank, hit in enumerate(hits, page.offset + 1):
             hit.explanation = Explanation(None, SidePart(hit.score, rank, hit.score), None, [])

@@ -49,7 +49,7 @@ def _checked_scores(returned: Any, count: int) -> list[float]:
     given = list(returned) if checks.is_several(returned) else []
     try:
         scores = np.array(given, float)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         scores = np.empty(0)
     if scores.shape != (count,) or not np.isfinite(scores).all():
         raise ModelError(f"the reranker must return a finite number for each of {count} texts, not {shown(returned)}")

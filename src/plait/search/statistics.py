@@ -34,7 +34,7 @@ class Query(msgspec.Struct, gc=False):
     def idf(self, holders: int) -> float:
         return idf(holders, self.total)
 
-    def demanding_all(self) -> "Query | None":
+    def demanding_all(self) -> Query | None:
         """One that matches only with every term, if hardly any object would have them all by chance."""
         rivalries = [0, *map(_rivalry_of, self.clauses)]
         counted = zip(self.clauses, self.holders, rivalries, strict=False)

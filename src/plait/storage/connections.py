@@ -8,13 +8,9 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from plait.errors import Busy, Damaged, Error, InvalidInput, StorageError
 from plait.storage.locks import try_lock
-
-A = TypeVar("A")
-T = TypeVar("T")
 
 BUSY_SLICE = 0.02  # seconds that SQLite waits at a time; between slices Ctrl-C works
 PAUSE = 0.0005
@@ -112,7 +108,7 @@ class Pool:
         elif len(self._idle) > MAX_IDLE:
             self._close_idle(MAX_IDLE)
 
-    def patiently(self, run: Callable[[A], T], argument: A, since: float = 0) -> T:
+    def patiently[A, T](self, run: Callable[[A], T], argument: A, since: float = 0) -> T:
         """Call something that runs one statement, which may have to wait for a lock."""
         while True:
             try:
@@ -251,7 +247,7 @@ class Pool:
 
 # SQLite tracks its file locks in process memory. A child that inherited an open connection would believe
 # that it holds locks which it does not, and could lose writes. So no connection may be open at a fork.
-_pools: "weakref.WeakSet[Pool]" = weakref.WeakSet()
+_pools: weakref.WeakSet[Pool] = weakref.WeakSet()
 _fork_gate = threading.RLock()
 _forking = False
 _unsafe_paths: set[Path] = set()

@@ -83,7 +83,7 @@ class Merger:
                 self._wanted = False
             try:
                 self._merge_routinely()
-            except (NotFound, Busy):
+            except NotFound, Busy:
                 pass  # dropped, or to be tried again after a later write
             except Error as error:
                 if not self._pool.closed:
@@ -154,7 +154,7 @@ class Merger:
         return spans
 
 
-_mergers: "weakref.WeakSet[Merger]" = weakref.WeakSet()
+_mergers: weakref.WeakSet[Merger] = weakref.WeakSet()
 
 
 def _before_fork() -> None:

@@ -222,7 +222,7 @@ class Checker:
 def as_vector(given: object, width: int | None, distance: str) -> np.ndarray:
     try:
         vector = np.asarray(given)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         vector = np.empty(())
     if vector.dtype.kind not in "fiu" or vector.ndim != 1:
         found = f"an array of shape {vector.shape}" if vector.ndim > 1 else shown(given)

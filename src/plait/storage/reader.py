@@ -37,7 +37,7 @@ class Reader:
     def __init__(self, pool: Pool, tables: Tables, connection: Connection, snapshot: Snapshot) -> None:
         self._pool, self._tables, self.connection, self.snapshot = pool, tables, connection, snapshot
 
-    def __enter__(self) -> "Reader":
+    def __enter__(self) -> Reader:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
@@ -56,7 +56,9 @@ class Reader:
 
     def rows(self, allowed: References) -> np.ndarray:
         """In the order in which they were written."""
-        return np.concatenate([np.empty(0, np.int64), *map(LiveSegment.rows, self.snapshot.segments, allowed.items)])
+        return np.concatenate(
+            [np.empty(0, np.int64), *map(LiveSegment.rows, self.snapshot.segments, allowed.items, strict=True)]
+        )
 
     def rows_at(self, addresses: Sequence[int]) -> list[int]:
         segments = self.snapshot.segments

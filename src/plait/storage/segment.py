@@ -47,7 +47,7 @@ class Segment:
         self._filters_lock = threading.Lock()
 
     @classmethod
-    def open(cls, folder: Path, span: Span, vectors: VectorFile, schema: Schema) -> "Segment":
+    def open(cls, folder: Path, span: Span, vectors: VectorFile, schema: Schema) -> Segment:
         path = folder / (span.name + INDEX_SUFFIX)
         index, _ = read_tree(path, INDEX_FORMAT, at_random=True)
         with well_formed(path):
@@ -138,7 +138,7 @@ class LiveSegment:
             deleted_count=self.deleted_count,
         )
 
-    def without(self, rows: Sequence[int]) -> "LiveSegment":
+    def without(self, rows: Sequence[int]) -> LiveSegment:
         """The next view. Views of a segment must form one line, as they share its list of deletions."""
         segment = self.segment
         if not rows or not len(docs := segment.docs_of(rows)):

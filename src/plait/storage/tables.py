@@ -255,7 +255,9 @@ class Tables:
 
     def insert(self, connection: Connection, rows: Sequence[int], ids: list[str], bodies: list[bytes]) -> int:
         """Insert the objects whose ids are free, and return how many those were."""
-        values = list(chain.from_iterable(zip(rows, ids, map(checksum, bodies, rows), bodies, strict=True)))
+        values = list(
+            chain.from_iterable(zip(rows, ids, map(checksum, bodies, rows, strict=True), bodies, strict=True))
+        )
         # Many rows to a statement, as each statement costs about as much as a row.
         sql, chunks = f"INSERT OR IGNORE INTO {self._objects} VALUES", _chunks(values, "(?,?,?,?)", 4)
         return sum(connection.execute(f"{sql} {marks}", chunk).rowcount for marks, chunk in chunks)

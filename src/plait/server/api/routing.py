@@ -1,6 +1,6 @@
 """What the native API's routes share."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
@@ -10,8 +10,8 @@ from plait.errors import InvalidInput, shown
 from plait.server.settings import Settings
 from plait.server.weaviate.rest.routing import encode
 
-T = TypeVar("T")
-Listed = Annotated[list[T], Field(fail_fast=True)]  # or a long list of wrong items would make an error for each
+# Or a long list of wrong items would make an error for each.
+type Listed[T] = Annotated[list[T], Field(fail_fast=True)]
 
 
 class Body(BaseModel):

@@ -48,7 +48,7 @@ class Property(msgspec.Struct):
     kind: str
     is_list: bool = False
     targets: tuple[str, ...] = ()
-    nested: "dict[str, Property]" = {}
+    nested: dict[str, Property] = {}
     searchable: bool = False
 
 

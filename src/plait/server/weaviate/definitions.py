@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from types import UnionType
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 import msgspec
 from msgspec import field
@@ -15,8 +15,6 @@ from plait.errors import InvalidInput, shown, unknown, unsupported
 from plait.limits import MAX_NESTING
 from plait.server.weaviate.tuning import REPLICATION, SHARDING, Json, index_config, with_defaults
 from plait.server.weaviate.vectorizers import check_options
-
-T = TypeVar("T")
 
 CREATED, UPDATED = "_creationTimeUnix", "_lastUpdateTimeUnix"  # fields of each stored object, in milliseconds
 CLASS_NAME, PROPERTY_NAME = re.compile(r"[A-Z][_0-9A-Za-z]{0,254}"), re.compile(r"[_A-Za-z][_0-9A-Za-z]{0,230}")
@@ -51,7 +49,7 @@ def _respelled(given: Any, shape: Any) -> Any:
     return given
 
 
-def parsed(given: object, shape: type[T], what: str) -> T:
+def parsed[T](given: object, shape: type[T], what: str) -> T:
     try:
         return msgspec.convert(_respelled(given, shape), shape)
     except (msgspec.ValidationError, RecursionError) as error:
@@ -90,7 +88,7 @@ class PropertyDefinition(Shape):
     index_range_filters: bool | None = None
     index_inverted: bool | None = None
     module_config: dict[str, Json] = {}
-    nested_properties: "list[PropertyDefinition]" = []
+    nested_properties: list[PropertyDefinition] = []
     text_analyzer: TextAnalyzer | None = None
 
     @property

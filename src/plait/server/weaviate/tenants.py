@@ -41,7 +41,7 @@ class Shard(NamedTuple):
     def stored_ids(self, uuids: list[str]) -> list[str]:
         return self.catalog.ids.stored(self.collection, uuids)
 
-    def linked(self, name: str) -> "Shard | None":
+    def linked(self, name: str) -> Shard | None:
         """Where this shard's references to a class lead."""
         if (cls := self.catalog.find(name)) is None:
             return None

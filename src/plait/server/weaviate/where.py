@@ -147,5 +147,5 @@ def _within(subject: F, value: Any) -> Filter:
     try:
         place = value["geoCoordinates"]
         return subject.within(place["latitude"], place["longitude"], value["distance"]["max"])
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         raise InvalidInput("WithinGeoRange takes {geoCoordinates: {latitude, longitude}, distance: {max}}") from None

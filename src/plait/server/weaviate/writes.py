@@ -4,7 +4,7 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -39,9 +39,6 @@ class IncomingLink(msgspec.Struct):
     property: str
     target_class: str | None
     target_id: str
-
-
-T = TypeVar("T", Incoming, IncomingLink)
 
 
 def now() -> int:
@@ -118,7 +115,9 @@ def require_batch_size(count: int) -> None:
         raise InvalidInput(f"the batch has {count:,} items, and the limit is {MAX_BATCH_ITEMS:,}")
 
 
-def _by_shard(catalog: Catalog, items: dict[int, T], store: Callable[[Catalog, dict[int, T], Errors], None]) -> Errors:
+def _by_shard[T: (Incoming, IncomingLink)](
+    catalog: Catalog, items: dict[int, T], store: Callable[[Catalog, dict[int, T], Errors], None]
+) -> Errors:
     groups, errors = defaultdict[tuple[str, str | None], dict[int, T]](dict), Errors()
     for at, item in items.items():
         groups[item.cls, item.tenant][at] = item

@@ -28,7 +28,7 @@ class Selected(NamedTuple):
     key: str  # in the reply: its alias, or else its name
     name: str
     arguments: dict[str, Any]
-    fields: "list[Selected]"
+    fields: list[Selected]
     on: str | None  # the type that the fragment around it asks for
 
 

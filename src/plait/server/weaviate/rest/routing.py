@@ -1,7 +1,7 @@
 """Handlers are plain functions of a `Call` that return JSON. They run in threads."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -15,8 +15,6 @@ from plait.server.weaviate.catalog import Catalog
 from plait.server.weaviate.classes import Class
 from plait.server.weaviate.definitions import parsed, without_nulls
 from plait.server.weaviate.vectorizers import refuse_other_urls
-
-T = TypeVar("T")
 
 encode = msgspec.json.Encoder(enc_hook=np.ndarray.tolist).encode
 
@@ -37,10 +35,10 @@ class Call(NamedTuple):
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise BadRequest(f"the body is not valid JSON: {error}") from None
 
-    def body(self, shape: type[T]) -> T:
+    def body[T](self, shape: type[T]) -> T:
         return parsed(self.json(), shape, "the request's body")
 
-    def settings(self, shape: type[T]) -> T:
+    def settings[T](self, shape: type[T]) -> T:
         """A body in which null means the default."""
         return parsed(without_nulls(self.json()), shape, "the request's body")
 
@@ -75,7 +73,7 @@ class Routes(list[Route]):
         return register
 
 
-def found(value: T | None, what: str) -> T:
+def found[T](value: T | None, what: str) -> T:
     if value is None:
         raise NotFound(f"{what} was not found")
     return value

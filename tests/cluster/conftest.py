@@ -12,7 +12,8 @@ class Nodes:
     def __init__(self):
         with private_ray():
             head = {"num_cpus": 0, "include_dashboard": False, "object_store_memory": OBJECT_STORE_BYTES}
-            self.cluster, self.running = Cluster(initialize_head=True, head_node_args=head), {}
+            # A later test's forked child would clear the exit handlers, and crash as that freed Ray's clients.
+            self.cluster, self.running = Cluster(initialize_head=True, head_node_args=head, shutdown_at_exit=False), {}
         for disk in "ab":
             self.start(disk)
         with private_ray():

@@ -68,11 +68,11 @@ class Source(NamedTuple):
 
 
 class _Gzip(gzip.GzipFile):
-    def read(self, size: int | None = -1) -> bytes:
+    def readinto(self, buffer: Any) -> int:
         packed: Any = self.fileobj
         if self.tell() > GZIP_ALLOWANCE + MAX_GZIP_RATIO * packed.tell():
             raise InvalidInput(f"it unpacks to over {MAX_GZIP_RATIO} times its size; unpack it first if that is right")
-        return super().read(size)
+        return super().readinto(buffer)
 
 
 def _detect(sample: bytes) -> str | None:

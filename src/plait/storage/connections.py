@@ -34,6 +34,11 @@ FAILURES = (sqlite3.DatabaseError, OSError, UnicodeDecodeError)  # the last when
 class Connection(sqlite3.Connection):
     __slots__ = ("__weakref__",)
 
+    def __del__(self) -> None:
+        """Without sqlite3's warning: a database that is never closed loses nothing."""
+        with suppress(sqlite3.ProgrammingError):  # it failed to open
+            self.close()
+
 
 def _code(error: Exception) -> int | None:
     code: int | None = getattr(error, "sqlite_errorcode", None)

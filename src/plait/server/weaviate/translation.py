@@ -169,7 +169,7 @@ def _mean(shard: Shard, name: str | None, concepts: list[str], objects: list[que
     vectors = [vector for vector in embedded if vector is not None] + [_vector_of(shard, own, name) for own in objects]
     if len({len(vector) for vector in vectors}) != 1:
         raise InvalidInput("nearText and its moves each need concepts or objects, with vectors of one width")
-    return np.mean(vectors, axis=0, dtype=float)  # type: ignore[no-any-return]
+    return np.mean(vectors, axis=0, dtype=float)
 
 
 def _vector_of(shard: Shard, given: queries.NearObject, name: str | None) -> np.ndarray:

@@ -53,20 +53,56 @@ def _is_matrix(vectors: Any) -> bool:
     return type(vectors) in (np.ndarray, np.memmap) and vectors.ndim == 2 and vectors.dtype.kind in "fiu"
 
 
+def _in_groups(checked: Iterator[tuple[Object, bytes]], most: int) -> Iterator[tuple[list[Object], list[bytes]]]:
+    while True:
+        objects, bodies, size = list[Object](), list[bytes](), 0
+        for data, body in islice(checked, most):
+            objects.append(data)
+            bodies.append(body)
+            if (size := size + len(body)) >= BATCH_BYTES:
+                break
+        if not objects:
+            return
+        yield objects, bodies
+
+
 def _with_matrix(objects: Iterator[Any], matrix: np.ndarray, checker: Checker) -> Iterator[Batch]:
     """Nothing needs embedding, and the vectors can be checked a batch at a time."""
-    done, checked, bodies, size, row_size = 0, list[Object](), list[bytes](), 0, 4 * matrix.shape[1]
-    for data, body in map(checker.check, islice(objects, len(matrix))):
-        checked.append(data)
-        bodies.append(body)
-        size += len(body) + row_size
-        if len(checked) == BATCH_OBJECTS or size >= BATCH_BYTES or checker.count == len(matrix):
-            yield Batch(checked, bodies, checker.check_matrix(checked, matrix[done : checker.count]))
-            done, checked, bodies, size = checker.count, [], [], 0
-    if done < len(matrix):
+    most = min(BATCH_OBJECTS, BATCH_BYTES // max(4 * matrix.shape[1], 1) + 1)
+    for checked, bodies in _in_groups(map(checker.check, islice(objects, len(matrix))), most):
+        rows = matrix[checker.count - len(checked) : checker.count]
+        yield Batch(checked, bodies, checker.check_matrix(checked, rows))
+    if checker.count < len(matrix):
         raise _surplus("vectors", checker.count, "objects")
     if next(objects, MISSING) is not MISSING:
-        raise _surplus("objects", done, "vectors")
+        raise _surplus("objects", checker.count, "vectors")
+
+
+def _with_each(objects: Iterable[Any], vectors: Iterator[Any], checker: Checker, embedder: Embedder) -> Iterator[Batch]:
+    wanted: list[Wanted] = []
+
+    def check(item: object) -> tuple[Object, bytes]:
+        data, body = checker.check(item)
+        if (vector := next(vectors, MISSING)) is MISSING:
+            raise _surplus("objects", checker.count - 1, "vectors")
+        wanted.append(checker.check_vectors(data, vector))
+        return data, body
+
+    for checked, bodies in _in_groups(map(check, objects), min(BATCH_OBJECTS, EMBEDDED_AT_A_TIME)):
+        yield _embedded(checked, bodies, wanted, checker, embedder)
+        wanted = []
+    if next(vectors, MISSING) is not MISSING:
+        raise _surplus("vectors", checker.count, "objects")
+
+
+def _without_vectors(objects: Iterable[Any], checker: Checker, embedder: Embedder) -> Iterator[Batch]:
+    spaces = [space for space in checker.schema.vectors.values() if space.embedder is not None]
+    for checked, bodies in _in_groups(map(checker.check, objects), EMBEDDED_AT_A_TIME if spaces else BATCH_OBJECTS):
+        yield _embedded(checked, bodies, [{} for _ in checked] if spaces else [], checker, embedder)
+    for space in spaces if checker.count else ():
+        # A misspelt name would otherwise leave every object without a vector, in silence.
+        if space.embed and checker.fields.keys().isdisjoint(space.embed):
+            raise InvalidInput(unknown("field to embed", space.embed[0], checker.fields))
 
 
 def batches(
@@ -78,38 +114,12 @@ def batches(
         raise InvalidInput(f"vectors must be a list or array with a vector for each object, not {shown(vectors)}")
     if isinstance(objects, Sized) and isinstance(vectors, Sized) and len(objects) != len(vectors):
         raise InvalidInput(f"there are {len(objects):,} objects but {len(vectors):,} vectors")
-    if _is_matrix(vectors) and len(checker.schema.vectors) == 1:
+    if vectors is None:
+        yield from _without_vectors(objects, checker, embedder)
+    elif _is_matrix(vectors) and len(checker.schema.vectors) == 1:
         yield from _with_matrix(iter(objects), np.asarray(vectors), checker)
-        return
-    given = None if vectors is None else iter(vectors)
-    embedded = {name: space for name, space in checker.schema.vectors.items() if space.embedder is not None}
-
-    checked, bodies, wanted, size, waiting = list[Object](), list[bytes](), list[Wanted](), 0, 0
-    for item in objects:
-        data, body = checker.check(item)
-        own: Wanted = {}
-        if given is not None:
-            if (vector := next(given, MISSING)) is MISSING:
-                raise _surplus("objects", checker.count - 1, "vectors")
-            own = checker.check_vectors(data, vector)
-            size += 4 * sum(checker.widths.values())
-        checked.append(data)
-        bodies.append(body)
-        wanted.append(own)
-        size += len(body)
-        if embedded and not embedded.keys() <= own.keys():
-            waiting += 1
-        if len(checked) == BATCH_OBJECTS or waiting == EMBEDDED_AT_A_TIME or size >= BATCH_BYTES:
-            yield _embedded(checked, bodies, wanted, checker, embedder)
-            checked, bodies, wanted, size, waiting = [], [], [], 0, 0
-    if given is not None and next(given, MISSING) is not MISSING:
-        raise _surplus("vectors", checker.count, "objects")
-    if checked:
-        yield _embedded(checked, bodies, wanted, checker, embedder)
-    for space in embedded.values() if given is None and checker.count else ():
-        # A misspelt name would otherwise leave every object without a vector, in silence.
-        if space.embed and checker.fields.keys().isdisjoint(space.embed):
-            raise InvalidInput(unknown("field to embed", space.embed[0], checker.fields))
+    else:
+        yield from _with_each(objects, iter(vectors), checker, embedder)
 
 
 def edits(schema: Schema, stored: Mapping[str, Stored], ids: list[str], change: Change, embedder: Embedder) -> Edits:

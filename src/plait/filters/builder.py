@@ -32,14 +32,14 @@ def hashes_of(texts: Iterable[str]) -> list[int]:
 
 
 class _Values:
-    def __init__(self) -> None:
+    def __init__(self, kind: str) -> None:
         self.docs = array("i")
-        self.values = Pile[Any]()
+        self.values: Any = Pile[str]() if kind == "string" else array("d" if kind == "float" else "q")
 
 
 class ColumnsBuilder:
     def __init__(self) -> None:
-        self._columns: dict[tuple[str, str], _Values] = defaultdict(_Values)
+        self._columns: dict[tuple[str, str], _Values] = {}
         self.memory = 0
 
     def add(self, name: str, field: Field, docs: list[int], values: list[Any]) -> None:
@@ -68,27 +68,31 @@ class ColumnsBuilder:
                 docs, values = list(compress(docs, short)), list(compress(values, short))
             self.memory += 2 * sum(map(len, values)) + 48 * len(values)
         if docs:
-            self.memory += (16 if kind == LENGTH else 48) * len(values) + (0 if (path, kind) in self._columns else 2048)
-            self._columns[path, kind].docs.extend(docs)
-            self._columns[path, kind].values.extend(values)
+            if (column := self._columns.get((path, kind))) is None:
+                column = self._columns[path, kind] = _Values(kind)
+                self.memory += 2048
+            self.memory += (48 if kind == "string" else 16) * len(values)
+            column.docs.fromlist(docs)
+            (column.values.extend if kind == "string" else column.values.fromlist)(values)
 
     def finish(self, renumbered: np.ndarray) -> dict[str, dict[str, Any]]:
         columns: dict[str, dict[str, Any]] = {}
         while self._columns:
             (path, kind), found = self._columns.popitem()
             docs = renumbered[np.frombuffer(found.docs, np.int32)]
-            columns.setdefault(path, {})[kind] = _encode(kind, docs, found.values.as_list(), len(renumbered))
+            columns.setdefault(path, {})[kind] = _encode(kind, docs, found.values, len(renumbered))
         return columns
 
 
-def _encode(kind: str, docs: np.ndarray, values: list[Any], doc_count: int) -> dict[str, Any]:
+def _encode(kind: str, docs: np.ndarray, values: Any, doc_count: int) -> dict[str, Any]:
     stored: Any
     if kind == "string":
+        values = values.as_list()
         distinct: Any = sorted(set(values))
         positions = dict(zip(distinct, range(len(distinct)), strict=True))
         stored, codes = pack_strings(distinct), np.fromiter(map(positions.__getitem__, values), np.int64, len(values))
     else:
-        stored, codes = np.unique(np.array(values, float if kind == "float" else np.int64), return_inverse=True)
+        stored, codes = np.unique(np.asarray(values), return_inverse=True)
         distinct = stored
     codes = codes.astype(np.min_scalar_type(len(distinct)))
     if 4 * len(docs) < doc_count or np.bincount(docs).max() > 1:

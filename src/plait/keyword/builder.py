@@ -46,7 +46,7 @@ class KeywordBuilder:
 
     def add(self, field: str, docs: list[int], values: list[Any], positions: bool = False) -> None:
         """Add a string, or a list of them, for each document."""
-        if not all(type(value) is str for value in values):
+        if set(map(type, values)) != {str}:
             pairs = [
                 (doc, leaf) for doc, value in zip(docs, values, strict=True) for leaf in list(leaves(value)) or [""]
             ]

@@ -40,6 +40,7 @@ class Vec:
         def __truediv__(self, other: Vec | float) -> Vec: ...
         def __and__(self, other: Vec | int) -> Vec: ...
         def __xor__(self, other: Vec | int) -> Vec: ...
+        def __rshift__(self, other: int) -> Vec: ...
         def __lt__(self, other: Vec | float) -> int: ...
         def __ge__(self, other: Vec | float) -> int: ...
 
@@ -106,6 +107,7 @@ _define_operator([operator.mul], "mul", "fmul")
 _define_operator([operator.truediv], "sdiv", "fdiv")
 _define_operator([operator.and_], "and_")
 _define_operator([operator.xor], "xor")
+_define_operator([operator.rshift], "ashr")
 _define_operator([operator.lt], "icmp_signed", "fcmp_ordered", "<")
 _define_operator([operator.ge], "icmp_signed", "fcmp_ordered", ">=")
 
@@ -265,13 +267,19 @@ def _add_products(builder: Any, kinds: Any, sums: Any, unsigned: Any, signed: An
     if _has("avx512vnni"):
         # LLVM does not find this instruction by itself, and it is three times as quick.
         return _call(builder, "llvm.x86.avx512.vpdpbusd.512", sums.type, sums, unsigned, signed)
-    shorts, wide = ir.VectorType(ir.IntType(16), 2 * LANES), ir.VectorType(I32, 2 * LANES)
-    pairs, eight = [builder.bitcast(lanes, shorts) for lanes in (unsigned, signed)], shorts([8] * 2 * LANES)
-    for first, second in ([builder.shl(own, eight) for own in pairs], pairs):
-        first, second = builder.lshr(first, eight), builder.ashr(second, eight)
-        products = builder.mul(builder.sext(first, wide), builder.sext(second, wide))
-        sums = builder.add(sums, builder.add(*(_shuffle(builder, products, products, own) for own in (EVEN, ODD))))
-    return sums
+    quads, shorts = ir.VectorType(I8, 4 * LANES), ir.VectorType(ir.IntType(16), 2 * LANES)
+    if _has("avx2"):
+        operands, halves = [builder.bitcast(lanes, quads) for lanes in (unsigned, signed)], []
+        for start in (0, 2 * LANES):
+            own = [_shuffle(builder, lanes, lanes, list(range(start, start + 2 * LANES))) for lanes in operands]
+            halves.append(_call(builder, "llvm.x86.avx2.pmadd.ub.sw", ir.VectorType(shorts.element, LANES), *own))
+        pairs = _shuffle(builder, halves[0], halves[1], list(range(2 * LANES)))
+    else:
+        first, second, eight = builder.bitcast(unsigned, shorts), builder.bitcast(signed, shorts), shorts(8)
+        low = builder.mul(builder.and_(first, shorts(255)), builder.ashr(builder.shl(second, eight), eight))
+        pairs = builder.add(low, builder.mul(builder.lshr(first, eight), builder.ashr(second, eight)))
+    wide = builder.sext(pairs, ir.VectorType(I32, 2 * LANES))
+    return builder.add(sums, builder.add(*(_shuffle(builder, wide, wide, own) for own in (EVEN, ODD))))
 
 
 def _compressed(builder: Any, part: Any, bits: Any) -> Any:
@@ -374,7 +382,8 @@ running_sum: Callable[[Vec], Vec] = _running_sum
 last_lane: Callable[[Vec], Vec] = _last_lane  # copied to every lane
 unpack_lanes: Callable[[Bytes, int], Vec] = _unpack_lanes  # 16 values of that many bits; reads 64 bytes
 store_positions: Callable[[Int32s, int, int], None] = _store_positions  # a word's 8 bytes, each plus a base
-# Each lane holds four bytes, unsigned in the second argument and signed in the third. Their products go on the first.
+# Each lane holds four bytes: from 0 to 127 in the second argument, so that two products fit 16 bits, and signed in the
+# third. Their products go on the first.
 add_products: Callable[[Vec, Vec, Vec], Vec] = _add_products
 store_chosen: Callable[[Ptr[Any], Vec, int], None] = _store_chosen  # the lanes whose bits are set, and then junk
 lane_bits: Callable[[Vec], Vec] = _lane_bits  # of float32 lanes

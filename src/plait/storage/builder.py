@@ -95,27 +95,27 @@ class SegmentBuilder:
         return index(), spaces
 
     def begin_finishing(self, start: Start, block_size: int = BLOCK_SIZE) -> tuple[Callable[[], Tree], dict[str, Tree]]:
-        """As `finish`, but `start` may do the keywords in another thread, so the index has to be asked for."""
+        """As `finish`, but `start` may do the fields in another thread, so the index has to be asked for."""
         order = self._by_length()
         renumbered = np.empty(self.doc_count, np.int32)
         renumbered[order] = np.arange(self.doc_count)
 
         rows = np.frombuffer(self._rows, np.int64)
-        keywords = {
-            analyzer.name: start(builder.finish, renumbered, self._schema.b, block_size)
-            for analyzer, builder in self._keywords.items()
-        }
-        ids = id_column(self._ids.as_list(), renumbered)
-        index: Tree = {
-            "rows": rows[order],
-            "docs_by_row": renumbered.astype(np.int64),
-            "columns": {**self._columns.finish(renumbered), "id": {"string": ids}},
-        }
-        index["vector"], spaces = {}, {}
+        fields = start(self._finish_fields, renumbered, block_size)
+        index: Tree = {"rows": rows[order], "docs_by_row": renumbered.astype(np.int64), "vector": {}}
+        spaces = {}
         for name, space in self._spaces.items():
             index["vector"][name], described = space.finish(renumbered, rows)
             spaces[name] = {**described, "offset": self._place(space.file)}
-        return lambda: index | {"keyword": {name: result() for name, result in keywords.items()}}, spaces
+        return lambda: index | fields(), spaces
+
+    def _finish_fields(self, renumbered: np.ndarray, block_size: int) -> Tree:
+        keywords = {
+            analyzer.name: builder.finish(renumbered, self._schema.b, block_size)
+            for analyzer, builder in self._keywords.items()
+        }
+        ids = id_column(self._ids.as_list(), renumbered)
+        return {"keyword": keywords, "columns": {**self._columns.finish(renumbered), "id": {"string": ids}}}
 
     def _by_length(self) -> np.ndarray:
         """Like lengths put like impacts in one block, which tightens its bound. The fullest fields come first."""

@@ -103,7 +103,7 @@ class Drafts:
         self._last_task()
 
     def begin_finishing(self, last_row: int) -> None:
-        """As `finish`, but the other thread may still be at the keyword index, which `hand_over` waits for."""
+        """As `finish`, but the other thread may still be at the index, which `hand_over` waits for."""
         self._last_task()
         span, builder = Span(self.first_row, last_row, self._name(), load=0.0), self._builder
         if builder:

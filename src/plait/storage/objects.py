@@ -21,7 +21,7 @@ from plait.vector.exact import narrow_to
 
 DATETIME_CODE, DATE_CODE = 1, 2  # MessagePack extensions, holding ISO 8601 text: its timestamps drop the zone
 Ext = msgspec.msgpack.Ext
-INTEGERS, TEXTUAL_IDS, LARGEST_ID = (int, np.integer), (str, uuid.UUID), 10**40
+TEXTUAL_IDS, SMALLEST_ID, LARGEST_ID = (str, uuid.UUID), -(10**40), 10**40
 
 Wanted = dict[str, np.ndarray | None]  # None asks for no vector, where saying nothing leaves it to the embedder
 
@@ -75,8 +75,10 @@ def make_batch(objects: list[Object], bodies: list[bytes], vectors: Sequence[Wan
 
 
 def as_id(value: object) -> str:
-    if isinstance(value, INTEGERS) and type(value) is not bool and -LARGEST_ID < value < LARGEST_ID:
-        return str(int(value))
+    if type(value) is int and SMALLEST_ID < value < LARGEST_ID:
+        return f"{value}"
+    if isinstance(value, (int, np.integer)) and type(value) not in (int, bool):
+        return as_id(int(value))
     if not isinstance(value, TEXTUAL_IDS):
         raise InvalidInput(f"an id must be a string or an int, not {shown(value)}")
     text = checks.plain_text(value) if isinstance(value, str) else str(value)

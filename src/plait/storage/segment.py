@@ -26,7 +26,7 @@ from plait.storage.tables import INDEX_SUFFIX, Span
 from plait.storage.vector_files import VectorFile
 from plait.vector import structs as vector
 
-INDEX_FORMAT = 3  # raise it for any change to an index: older ones are rebuilt
+INDEX_FORMAT = 4  # raise it for any change to an index: older ones are rebuilt
 FILTERS_REMEMBERED = 32
 
 
@@ -125,8 +125,8 @@ class LiveSegment:
 
     def rows(self, bitmap: np.ndarray | None) -> np.ndarray:
         """Of the documents in a bitmap, or of all, ascending."""
-        rows = self.segment.rows
-        return np.sort((rows if bitmap is None else rows[set_bits(bitmap)]) + self.segment.span.first_row)
+        rows = self.segment.rows if bitmap is None else self.segment.rows[set_bits(bitmap)]
+        return np.asarray(np.sort(rows) + self.segment.span.first_row)
 
     def _keyword_struct(self) -> keyword.Segment:
         return keyword.Segment(

@@ -5,12 +5,13 @@ from plait.native.memory import Floats, as_int32s
 from plait.native.simd import LANES, add_products, floats, greater, ints, lesser, load, sqrt, store, totals
 from plait.vector.codes import product
 from plait.vector.exact import dot
-from plait.vector.points import TO_UNSIGNED, round_to_bytes
+from plait.vector.points import MIDDLE, round_to_bytes
 from plait.vector.space import place
 from plait.vector.structs import COSINE, DOT, FACTORS, Lists, Rounded, Work
 
 ROUGH_ERROR, FINE_ERROR = 0.6, 0.086  # standard errors, for a rough gain of one and a query one unit from the centroid
 ROUGH_MARGIN = 1.9  # in standard errors
+SHARED = 4  # weighs the variance from rounding the query: like vectors all share that error, and would be lost together
 ROUNDING = 1e-5  # of float32 sums, relative to the squares that go into them
 LIST_REACH = 0.35  # how far the best members rise above their mean, for each unit of radius
 QUERY_STEP = 0.353  # of the fifteen even levels that best fit a normal distribution
@@ -36,7 +37,7 @@ def turn_query(work: Work, lists: Lists, query: Floats) -> None:
 
 @inner
 def round_values(values: Floats, width: int, out: Rounded) -> None:
-    out.step, added = round_to_bytes(values, width, out.levels), 0
+    out.step, added = round_to_bytes(values, width, out.levels, 0), 0
     for i in range(width):
         added += out.levels[i]
     out.sum = added
@@ -80,27 +81,28 @@ def multiply_centroids(work: Work, lists: Lists, first: int) -> None:
     for lane in range(lesser(LANES, lists.count - first)):
         centroid, most, rest = as_int32s(lists.centroids) + (first + lane) * words, ints(0), ints(0)
         for i in range(0, words, LANES):
-            unsigned = load(centroid, i) ^ TO_UNSIGNED
-            most = add_products(most, unsigned, load(as_int32s(query.levels), i))
-            rest = add_products(rest, unsigned, load(as_int32s(remainder.levels), i))
+            codes = load(centroid, i)
+            most = add_products(most, codes, load(as_int32s(query.levels), i))
+            rest = add_products(rest, codes, load(as_int32s(remainder.levels), i))
         store(sums, lane * LANES, most)
         store(sums, (LANES + lane) * LANES, rest)
-    products = floats(totals(sums) - 128 * query.sum) * query.step
-    products += floats(totals(sums + LANES * LANES) - 128 * remainder.sum) * remainder.step
+    products = floats(totals(sums) - MIDDLE * query.sum) * query.step
+    products += floats(totals(sums + LANES * LANES) - MIDDLE * remainder.sum) * remainder.step
     store(work.ratings.products, first, products * load(lists.centroid_scales, first))
 
 
 @inner
 def rate_lists(work: Work, lists: Lists) -> None:
-    ratings, reach = work.ratings, LIST_REACH * sqrt(work.square)
+    ratings = work.ratings
     byte_error = lists.space.padded_width * work.bytes.step * work.bytes.step / 12
     for at in range(0, lists.count, LANES):
         multiply_centroids(work, lists, at)
         products, radii, squares = load(ratings.products, at), load(lists.radii, at), load(lists.centroid_squares, at)
         half_mean_squares = (squares + radii * radii) * (0.0 if work.metric == DOT else 0.5)
         apart, roundings = greater(squares + work.square - products * 2, floats(0)), (squares + work.square) * ROUNDING
-        store(ratings.promise, at, products - half_mean_squares + radii * reach)
+        reaches = sqrt(floats(work.square) if work.metric == DOT else apart) * LIST_REACH
+        store(ratings.promise, at, products - half_mean_squares + radii * reaches)
         store(ratings.roundings, at, roundings)
         store(ratings.ceilings, at, products + roundings)
-        store(ratings.lifts, at, sqrt(apart * (ROUGH_ERROR * ROUGH_ERROR) + work.slicing_error) * ROUGH_MARGIN)
-        store(ratings.errors, at, sqrt(apart * (FINE_ERROR * FINE_ERROR) + byte_error))
+        store(ratings.lifts, at, sqrt(apart * (ROUGH_ERROR * ROUGH_ERROR) + SHARED * work.slicing_error) * ROUGH_MARGIN)
+        store(ratings.errors, at, sqrt(apart * (FINE_ERROR * FINE_ERROR) + SHARED * byte_error))

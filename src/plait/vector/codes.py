@@ -8,6 +8,7 @@ import numpy as np
 from plait.native.jit import inner, kernel
 from plait.native.memory import Floats, Int32s, as_bytes, as_floats
 from plait.native.simd import LANES, floats, greater, lesser, load, sqrt, store, total
+from plait.vector.points import MIDDLE
 from plait.vector.structs import DOT, FACTORS, FINE, ROUGH, Lists
 
 FINE_STEP = 0.335  # of the sixteen even levels that best fit a normal distribution
@@ -36,7 +37,7 @@ def encode(lists: Lists, slot: int, point: Floats, metric: int, spare: Floats) -
     rough, fine = lists.rough_codes + slot * lists.rough_words, lists.fine_codes + slot * lists.fine_words
     centroid, residual, levels = spare, spare + width, spare + 2 * width
     for i in range(0, width, LANES):
-        store(centroid, i, floats(load(lists.centroids, owner * width + i)) * lists.centroid_scales[owner])
+        store(centroid, i, floats(load(lists.centroids, owner * width + i) - MIDDLE) * lists.centroid_scales[owner])
         store(residual, i, load(point, i) - load(centroid, i))
     square = product(residual, residual, width)
     exact_part = product(residual, centroid, width) - (0.0 if metric == DOT else product(point, point, width) / 2)

@@ -62,12 +62,12 @@ def estimate_finely(work: Work, lists: Lists, slots: Int32s, estimates: Floats, 
         codes, lows, highs = lists.fine_codes + slots[lane] * lists.fine_words, ints(0), ints(0)
         for i in range(0, lists.fine_words, LANES):
             lows = add_products(lows, load(codes, i) & LOW_NIBBLES, load(query, 2 * i))
-            highs = add_products(highs, load(codes, i) & ~LOW_NIBBLES, load(query, 2 * i + LANES))
-        store(lanes.sums, lane * LANES, lows * 16 + highs)
+            highs = add_products(highs, load(codes, i) >> 4 & LOW_NIBBLES, load(query, 2 * i + LANES))
+        store(lanes.sums, lane * LANES, lows + highs)
         factors = as_floats(lists.rough_codes + slots[lane] * lists.rough_words)
         lanes.owners[lane], errors[lane] = lists.owners[slots[lane]], factors[ROUGH]
         lanes.gains[lane], lanes.shifts[lane] = factors[FINE], factors[FINE + 1]
-    # The sums are of sixteen times the nibbles, and a level is its nibble less 7.5.
-    along = floats(totals(lanes.sums) - 120 * work.bytes.sum) * (work.bytes.step / 16)
+    # A level is its nibble less 7.5.
+    along = floats(totals(lanes.sums) * 2 - 15 * work.bytes.sum) * (work.bytes.step / 2)
     store(estimates, 0, gather(ratings.products, lanes.owners) + load(lanes.gains, 0) * along + load(lanes.shifts, 0))
     store(errors, 0, load(errors, 0) * gather(ratings.errors, lanes.owners) + gather(ratings.roundings, lanes.owners))

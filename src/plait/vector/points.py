@@ -19,11 +19,11 @@ from plait.native.simd import (
 )
 from plait.vector.structs import MAX_LISTS
 
-TO_UNSIGNED = -0x7F7F7F80  # flips each byte's top bit, which adds 128 to it
+MIDDLE = 64  # the code for zero: codes have seven bits, as `add_products` needs
 PLACE_MASK = MAX_LISTS - 1  # a key is a distance's float32 bits, with the lowest replaced by a place among the others
 SCATTER = 0x9E3779B1
 NO_KEY = 2**31 - 1
-AT_A_TIME = 4  # others
+AT_A_TIME = 8  # others
 
 
 class Points(Struct):
@@ -31,24 +31,24 @@ class Points(Struct):
     codes: Int8s
     scales: Floats
     squares: Floats
-    sums: Int32s  # of each point's codes
+    excesses: Int32s  # each point's part of what MIDDLE adds to a product of codes
 
 
 def blank_points(count: int, width: int) -> Points:
     factors = {"scales": np.empty(count, np.float32), "squares": np.empty(count, np.float32)}
-    return Points(width=width, codes=aligned((count, width), np.int8), sums=np.empty(count, np.int32), **factors)
+    return Points(width=width, codes=aligned((count, width), np.int8), excesses=np.empty(count, np.int32), **factors)
 
 
 @inner
-def round_to_bytes(values: Floats, width: int, codes: Int8s) -> float:
-    """Returns what one unit of the codes stands for."""
+def round_to_bytes(values: Floats, width: int, codes: Int8s, middle: int) -> float:
+    """Zero becomes `middle`, and no code is over 127. Returns what one unit of the codes stands for."""
     bits, most = as_int32s(values), 0
     for i in range(width):
         most = greater(most, bits[i] & 0x7FFFFFFF)
-    scale = greater(float(np.int32(most).view(np.float32)) / 127, 1e-30)
+    scale = greater(float(np.int32(most).view(np.float32)) / (127 - middle), 1e-30)
     inverse = np.float32(1 / scale)
     for i in range(width):
-        codes[i] = int(np.int32(np.float32(values[i]) * inverse + np.float32(128.5))) - 128
+        codes[i] = int(np.int32(np.float32(values[i]) * inverse + np.float32(128.5))) - 128 + middle
     return scale
 
 
@@ -56,10 +56,11 @@ def round_to_bytes(values: Floats, width: int, codes: Int8s) -> float:
 def set_points(points: Points, first: int, matrix: Floats, count: int) -> None:
     for number in range(first, first + count):
         codes, added, square = points.codes + number * points.width, 0, 0
-        scale = round_to_bytes(matrix + (number - first) * points.width, points.width, codes)
+        scale = round_to_bytes(matrix + (number - first) * points.width, points.width, codes, MIDDLE)
         for i in range(points.width):
-            added, square = added + codes[i], square + codes[i] * codes[i]
-        points.scales[number], points.sums[number], points.squares[number] = scale, added, square * scale * scale
+            added, square = added + codes[i], square + (codes[i] - MIDDLE) * (codes[i] - MIDDLE)
+        points.scales[number], points.squares[number] = scale, square * scale * scale
+        points.excesses[number] = MIDDLE * (added - points.width * MIDDLE // 2)
 
 
 def points_of(matrix: np.ndarray) -> Points:
@@ -79,7 +80,7 @@ def request_point(points: Points, number: int) -> None:
         prefetch(words_of(points, number) + i)
     prefetch(points.scales + number)
     prefetch(points.squares + number)
-    prefetch(points.sums + number)
+    prefetch(points.excesses + number)
 
 
 @inner
@@ -87,49 +88,53 @@ def distance(points: Points, a: int, b: int) -> float:
     """Squared."""
     sums = ints(0)
     for i in range(0, points.width >> 2, LANES):
-        sums = add_products(sums, load(words_of(points, a), i) ^ TO_UNSIGNED, load(words_of(points, b), i))
-    product = (int_total(sums) - 128 * points.sums[b]) * points.scales[a] * points.scales[b]
+        sums = add_products(sums, load(words_of(points, a), i), load(words_of(points, b), i))
+    product = (int_total(sums) - points.excesses[a] - points.excesses[b]) * points.scales[a] * points.scales[b]
     return greater(points.squares[a] + points.squares[b] - 2 * product, 0.0)
 
 
 class Tile(Struct):
     """LANES points side by side."""
 
-    words: Int32s  # [four dimensions, unsigned][lane]
+    words: Int32s  # [four dimensions][lane]
     scales: Floats
     squares: Floats
+    excesses: Int32s
     salts: Int32s  # which break each point's ties differently, or copies of a vector would all choose the same few
     products: Int32s  # [other][lane]
     keys: Int32s  # [rank][lane]: the least so far
 
 
 @inner
-def multiply(tile: Tile, others: Points, among: Int32s, left: int) -> None:
-    """By the next AT_A_TIME others, of which the last is repeated if fewer are left."""
-    a, b = words_of(others, among[0]), words_of(others, among[lesser(1, left - 1)])
-    c, d = words_of(others, among[lesser(2, left - 1)]), words_of(others, among[lesser(3, left - 1)])
-    by_a, by_b, by_c, by_d = ints(0), ints(0), ints(0), ints(0)
-    for i in range(others.width >> 2):
-        words = load(tile.words, i * LANES)
-        by_a, by_b = add_products(by_a, words, ints(a[i])), add_products(by_b, words, ints(b[i]))
-        by_c, by_d = add_products(by_c, words, ints(c[i])), add_products(by_d, words, ints(d[i]))
-    store(tile.products, 0, by_a)
-    store(tile.products, LANES, by_b)
-    store(tile.products, 2 * LANES, by_c)
-    store(tile.products, 3 * LANES, by_d)
+def multiply(tile: Tile, others: Int32s, size: int) -> None:
+    """By AT_A_TIME others. With fewer sums, each would wait for its own last step."""
+    a = b = c = d = e = f = g = h = ints(0)
+    for i in range(size):
+        words, own = load(tile.words, i * LANES), others + i * AT_A_TIME
+        a, b = add_products(a, words, ints(own[0])), add_products(b, words, ints(own[1]))
+        c, d = add_products(c, words, ints(own[2])), add_products(d, words, ints(own[3]))
+        e, f = add_products(e, words, ints(own[4])), add_products(f, words, ints(own[5]))
+        g, h = add_products(g, words, ints(own[6])), add_products(h, words, ints(own[7]))
+    store(tile.products, 0, a)
+    store(tile.products, LANES, b)
+    store(tile.products, 2 * LANES, c)
+    store(tile.products, 3 * LANES, d)
+    store(tile.products, 4 * LANES, e)
+    store(tile.products, 5 * LANES, f)
+    store(tile.products, 6 * LANES, g)
+    store(tile.products, 7 * LANES, h)
 
 
 @inner
-def rank_others(tile: Tile, others: Points, among: Int32s, count: int, keep: int) -> None:
+def rank_others(tile: Tile, others: Points, count: int, keep: int) -> None:
     for rank in range(keep):
         store(tile.keys, rank * LANES, ints(NO_KEY))
     for first in range(0, count, AT_A_TIME):
-        multiply(tile, others, among + first, count - first)
+        multiply(tile, words_of(others, first), others.width >> 2)
         for place in range(first, lesser(first + AT_A_TIME, count)):
-            other = among[place]
-            products = floats(load(tile.products, (place - first) * LANES) - 128 * others.sums[other])
-            apart = load(tile.squares, 0) + others.squares[other]
-            apart = apart - products * load(tile.scales, 0) * (2 * others.scales[other])
+            products = load(tile.products, (place - first) * LANES) - load(tile.excesses, 0) - others.excesses[place]
+            apart = load(tile.squares, 0) + others.squares[place]
+            apart = apart - floats(products) * load(tile.scales, 0) * (2 * others.scales[place])
             keys = (lane_bits(greater(apart, floats(0))) & ~PLACE_MASK) ^ load(tile.salts, 0) ^ place
             for rank in range(keep if keep <= 4 or keys < load(tile.keys, (keep - 1) * LANES) else 0):
                 held = load(tile.keys, rank * LANES)
@@ -154,29 +159,29 @@ def _find_closest(
             number = which[lesser(first + lane, count - 1)]
             request_point(points, which[lesser(first + lane + LANES, count - 1)])
             tile.scales[lane], tile.squares[lane] = points.scales[number], points.squares[number]
-            tile.salts[lane] = number * SCATTER >> 20 & PLACE_MASK
+            tile.excesses[lane], tile.salts[lane] = points.excesses[number], number * SCATTER >> 20 & PLACE_MASK
             for i in range(points.width >> 2):
-                tile.words[i * LANES + lane] = words_of(points, number)[i] ^ TO_UNSIGNED
-        rank_others(tile, others, among, size, keep)
+                tile.words[i * LANES + lane] = words_of(points, number)[i]
+        rank_others(tile, others, size, keep)
         for lane in range(lesser(LANES, count - first)):
             for rank in range(keep):
                 key, salt = tile.keys[rank * LANES + lane], tile.salts[lane]
                 out[(first + lane) * keep + rank] = -1 if key == NO_KEY else among[(key & PLACE_MASK) ^ salt]
 
 
+def _interleaved(points: Points, which: np.ndarray) -> Points:
+    """As `multiply` reads them: in each group of AT_A_TIME, four dimensions of one and then of the next."""
+    fields, filled = points.given, np.resize(which, len(which) + AT_A_TIME - 1 & -AT_A_TIME)
+    words = fields["codes"][filled].view(np.int32).reshape(-1, AT_A_TIME, fields["width"] // 4)
+    factors = {name: fields[name][which] for name in ("scales", "squares", "excesses")}
+    return Points(width=fields["width"], codes=words.transpose(0, 2, 1).copy(), **factors)
+
+
 def closest(points: Points, which: np.ndarray, others: Points, among: np.ndarray, keep: int) -> np.ndarray:
     """For `which` of the points, the nearest `among` at most MAX_LISTS others, in order. -1 fills up each row."""
-    rows = {
-        "words": points.given["width"] // 4,
-        "scales": 1,
-        "squares": 1,
-        "salts": 1,
-        "products": AT_A_TIME,
-        "keys": keep,
-    }
-    tile = Tile(**{name: aligned((count, LANES), np.int32) for name, count in rows.items()})
+    rows = {"words": points.given["width"] // 4, "products": AT_A_TIME, "keys": keep}
+    tile = Tile(**{name: aligned((rows.get(name, 1), LANES), np.int32) for name in Tile.annotations})
     out = np.empty((len(which), keep), np.int32)
-    _find_closest(
-        tile, points, which.astype(np.int32), len(which), others, among.astype(np.int32), len(among), keep, out
-    )
+    which, among = which.astype(np.int32), among.astype(np.int32)
+    _find_closest(tile, points, which, len(which), _interleaved(others, among), among, len(among), keep, out)
     return out

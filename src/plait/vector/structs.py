@@ -31,7 +31,7 @@ class Lists(Struct):
     space: Space
     count: int
     typical_length: float
-    centroids: Int8s
+    centroids: Int8s  # as the codes of `Points`
     centroid_scales: Floats
     centroid_squares: Floats
     radii: Floats  # root mean square, from the centroid

@@ -6,6 +6,7 @@ operations, so every machine computes the same bits.
 
 import operator
 from collections.abc import Callable
+from functools import reduce
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from llvmlite import ir
@@ -23,6 +24,7 @@ MAX_PACKED_WIDTH = 25  # a packed value, at any bit offset, then lies within fou
 EVEN, ODD = (list(range(first, 2 * LANES, 2)) for first in (0, 1))
 
 I1, I8, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 32, 64))
+BYTES, SHORTS = ir.VectorType(I8, 4 * LANES), ir.VectorType(ir.IntType(16), 2 * LANES)
 SCALARS = {types.int32: I32, types.float32: ir.FloatType(), types.float64: ir.DoubleType()}
 
 
@@ -69,6 +71,9 @@ PLAIN_TYPES[Vec], PLAIN_TYPES[IntVec] = DOUBLES, INTS  # in a signature
 
 def _has(feature: str) -> bool:
     return f"+{feature}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+
+MANY_REGISTERS = _has("avx512f")  # it has room for 32 of these vectors, where others have 8
 
 
 def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
@@ -236,7 +241,7 @@ def _last_lane(builder: Any, kinds: Any, lanes: Any) -> Any:
 def _unpack_lanes(builder: Any, kinds: Any, data: Any, width: Any) -> Any:
     # A case for each width makes every shuffle a constant, which any vector unit can do.
     ints, done = ir.VectorType(I32, LANES), builder.append_basic_block()
-    raw = builder.load(builder.bitcast(data, ir.VectorType(I8, 4 * LANES).as_pointer()), align=1)
+    raw = builder.load(builder.bitcast(data, BYTES.as_pointer()), align=1)
     cases, results = builder.switch(width, done), [(ints(None), builder.block)]
     for bits in range(1, MAX_PACKED_WIDTH + 1):
         builder.position_at_end(builder.append_basic_block())
@@ -262,24 +267,53 @@ def _store_positions(builder: Any, kinds: Any, out: Any, packed: Any, base: Any)
     return cgutils.voidptr_t(None)
 
 
-@_instruction(lambda *_: INTS)
-def _add_products(builder: Any, kinds: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
-    if _has("avx512vnni"):
-        # LLVM does not find this instruction by itself, and it is three times as quick.
-        return _call(builder, "llvm.x86.avx512.vpdpbusd.512", sums.type, sums, unsigned, signed)
-    quads, shorts = ir.VectorType(I8, 4 * LANES), ir.VectorType(ir.IntType(16), 2 * LANES)
+def _in_halves(builder: Any, name: str, element: Any, *operands: Any) -> Any:
+    """Apply one of AVX2's instructions on bytes to each half of the vectors."""
+    half, whole = ir.VectorType(element, 256 // element.width), [builder.bitcast(own, BYTES) for own in operands]
+    low, high = (
+        _call(builder, name, half, *(_shuffle(builder, own, own, list(range(at, at + 32))) for own in whole))
+        for at in (0, 32)
+    )
+    return _shuffle(builder, low, high, list(range(2 * half.count)))
+
+
+def _in_fours(builder: Any, unsigned: Any, signed: Any) -> Any:
+    """The sum of the products of each lane's bytes."""
     if _has("avx2"):
-        operands, halves = [builder.bitcast(lanes, quads) for lanes in (unsigned, signed)], []
-        for start in (0, 2 * LANES):
-            own = [_shuffle(builder, lanes, lanes, list(range(start, start + 2 * LANES))) for lanes in operands]
-            halves.append(_call(builder, "llvm.x86.avx2.pmadd.ub.sw", ir.VectorType(shorts.element, LANES), *own))
-        pairs = _shuffle(builder, halves[0], halves[1], list(range(2 * LANES)))
+        pairs = _in_halves(builder, "llvm.x86.avx2.pmadd.ub.sw", SHORTS.element, unsigned, signed)
     else:
-        first, second, eight = builder.bitcast(unsigned, shorts), builder.bitcast(signed, shorts), shorts(8)
-        low = builder.mul(builder.and_(first, shorts(255)), builder.ashr(builder.shl(second, eight), eight))
+        first, second, eight = builder.bitcast(unsigned, SHORTS), builder.bitcast(signed, SHORTS), SHORTS(8)
+        low = builder.mul(builder.and_(first, SHORTS(255)), builder.ashr(builder.shl(second, eight), eight))
         pairs = builder.add(low, builder.mul(builder.lshr(first, eight), builder.ashr(second, eight)))
     wide = builder.sext(pairs, ir.VectorType(I32, 2 * LANES))
-    return builder.add(sums, builder.add(*(_shuffle(builder, wide, wide, own) for own in (EVEN, ODD))))
+    return builder.add(*(_shuffle(builder, wide, wide, own) for own in (EVEN, ODD)))
+
+
+@_instruction(lambda *_: INTS)
+def _add_products(builder: Any, kinds: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    if _has("avx512vnni"):  # LLVM does not find this instruction by itself
+        return _call(builder, "llvm.x86.avx512.vpdpbusd.512", sums.type, sums, unsigned, signed)
+    return builder.add(sums, _in_fours(builder, unsigned, signed))
+
+
+@_instruction(lambda *_: INTS)
+def _count_shared(builder: Any, kinds: Any, bits: Any, planes: Any) -> Any:
+    words = bits.type
+    rows = [builder.load(_lanes_at(builder, kinds[1], planes, I64(row * LANES)), align=1) for row in range(4)]
+    weighted = [(tagged(builder, row, types.int32), weight) for row, weight in zip(rows, (1, 2, 4, -8), strict=True)]
+    if _has("avx512vpopcntdq") or not _has("avx2"):
+        counts = [(_call(builder, "llvm.ctpop.v16i32", words, builder.and_(bits, row)), by) for row, by in weighted]
+        return reduce(builder.add, (builder.mul(count, words(weight)) for count, weight in counts))
+    # LLVM would look up nibbles too, but it would split and total the bytes once for each plane.
+    parts = []
+    for shift in (0, 4):
+        nibbles = builder.and_(builder.lshr(bits, words(shift)), words(0x0F0F0F0F))
+        for row, weight in weighted:
+            table = BYTES([weight * (at % 16).bit_count() for at in range(4 * LANES)])
+            # In narrower lanes, or LLVM would merge the two shifts into one that cannot leave the caller's loop.
+            shifted = builder.bitcast(builder.lshr(builder.bitcast(row, SHORTS), SHORTS(shift)), words)
+            parts.append(_in_halves(builder, "llvm.x86.avx2.pshuf.b", I8, table, builder.and_(nibbles, shifted)))
+    return _in_fours(builder, BYTES(1), reduce(builder.add, parts))
 
 
 def _compressed(builder: Any, part: Any, bits: Any) -> Any:
@@ -385,6 +419,8 @@ store_positions: Callable[[Int32s, int, int], None] = _store_positions  # a word
 # Each lane holds four bytes: from 0 to 127 in the second argument, so that two products fit 16 bits, and signed in the
 # third. Their products go on the first.
 add_products: Callable[[Vec, Vec, Vec], Vec] = _add_products
+# The bits that each lane shares with four rows of LANES words, which count as 1, 2, 4 and -8.
+count_shared: Callable[[Vec, Int32s], Vec] = _count_shared
 store_chosen: Callable[[Ptr[Any], Vec, int], None] = _store_chosen  # the lanes whose bits are set, and then junk
 lane_bits: Callable[[Vec], Vec] = _lane_bits  # of float32 lanes
 popcount: Callable[[Word], Word] = _popcount

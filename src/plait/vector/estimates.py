@@ -5,7 +5,7 @@ A *hope* is an estimate plus a margin for its error.
 
 from plait.native.jit import inner
 from plait.native.memory import Floats, Int32s, as_floats, as_int32s
-from plait.native.simd import LANES, add_products, floats, gather, ints, load, popcount, prefetch, store, totals
+from plait.native.simd import LANES, add_products, count_shared, floats, gather, ints, load, prefetch, store, totals
 from plait.vector.structs import FINE, ROUGH, Lists, Work
 
 ROUGH_AHEAD, FINE_AHEAD = 64, 24  # slots requested from memory before they are needed
@@ -30,17 +30,9 @@ def estimate_roughly(work: Work, lists: Lists, slots: Int32s, hopes: Floats) -> 
     products = ints(0)
     for at in range(0, words, LANES):
         codes, planes = lists.rough_codes + at, work.planes + 4 * at
-        ones, twos, fours, eights = (
-            load(planes, 0),
-            load(planes, LANES),
-            load(planes, 2 * LANES),
-            load(planes, 3 * LANES),
-        )
         for lane in range(LANES):
             prefetch(codes + slots[lane + ROUGH_AHEAD] * words)
-            signs = load(codes, slots[lane] * words)
-            low = popcount(signs & ones) + popcount(signs & twos) * 2
-            store(lanes.sums, lane * LANES, low + (popcount(signs & fours) - popcount(signs & eights) * 2) * 4)
+            store(lanes.sums, lane * LANES, count_shared(load(codes, slots[lane] * words), planes))
         products += totals(lanes.sums)
     along = floats(products * 2 - work.plane_sum) * work.plane_step + gather(ratings.lifts, lanes.owners)
     store(hopes, 0, gather(ratings.ceilings, lanes.owners) + load(lanes.gains, 0) * along + load(lanes.shifts, 0))

@@ -6,6 +6,7 @@ from plait.native.jit import inner, kernel
 from plait.native.memory import Floats, Int8s, Int32s, Struct, aligned, as_int32s
 from plait.native.simd import (
     LANES,
+    MANY_REGISTERS,
     add_products,
     floats,
     greater,
@@ -23,7 +24,7 @@ MIDDLE = 64  # the code for zero: codes have seven bits, as `add_products` needs
 PLACE_MASK = MAX_LISTS - 1  # a key is a distance's float32 bits, with the lowest replaced by a place among the others
 SCATTER = 0x9E3779B1
 NO_KEY = 2**31 - 1
-AT_A_TIME = 8  # others
+AT_A_TIME = 8 if MANY_REGISTERS else 4  # others: with fewer, each sum waits for its own last step
 
 
 class Points(Struct):
@@ -107,14 +108,15 @@ class Tile(Struct):
 
 @inner
 def multiply(tile: Tile, others: Int32s, size: int) -> None:
-    """By AT_A_TIME others. With fewer sums, each would wait for its own last step."""
+    """By AT_A_TIME others."""
     a = b = c = d = e = f = g = h = ints(0)
     for i in range(size):
         words, own = load(tile.words, i * LANES), others + i * AT_A_TIME
         a, b = add_products(a, words, ints(own[0])), add_products(b, words, ints(own[1]))
         c, d = add_products(c, words, ints(own[2])), add_products(d, words, ints(own[3]))
-        e, f = add_products(e, words, ints(own[4])), add_products(f, words, ints(own[5]))
-        g, h = add_products(g, words, ints(own[6])), add_products(h, words, ints(own[7]))
+        if AT_A_TIME > 4:
+            e, f = add_products(e, words, ints(own[4])), add_products(f, words, ints(own[5]))
+            g, h = add_products(g, words, ints(own[6])), add_products(h, words, ints(own[7]))
     store(tile.products, 0, a)
     store(tile.products, LANES, b)
     store(tile.products, 2 * LANES, c)
@@ -179,7 +181,7 @@ def _interleaved(points: Points, which: np.ndarray) -> Points:
 
 def closest(points: Points, which: np.ndarray, others: Points, among: np.ndarray, keep: int) -> np.ndarray:
     """For `which` of the points, the nearest `among` at most MAX_LISTS others, in order. -1 fills up each row."""
-    rows = {"words": points.given["width"] // 4, "products": AT_A_TIME, "keys": keep}
+    rows = {"words": points.given["width"] // 4, "products": 8, "keys": keep}
     tile = Tile(**{name: aligned((rows.get(name, 1), LANES), np.int32) for name in Tile.annotations})
     out = np.empty((len(which), keep), np.int32)
     which, among = which.astype(np.int32), among.astype(np.int32)

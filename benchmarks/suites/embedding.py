@@ -25,7 +25,7 @@ def install(folder: Path) -> dict:
     """Apart, as it needs an older release of tokenizers than plait can have."""
     subprocess.run([sys.executable, "-m", "venv", folder / "env"], check=True)
     pip = [folder / "env/bin/python", "-m", "pip", "install", "--quiet", "--no-compile"]
-    subprocess.run([*pip, "torch==2.13.0", "sentence-transformers>=6"], check=True)
+    subprocess.run([*pip, "sentence-transformers>=6"], check=True)
     return {}
 
 

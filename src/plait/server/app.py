@@ -45,6 +45,7 @@ def make_app(catalog: Catalog, access: Access) -> FastAPI:
         exception_handlers={RequestValidationError: _invalid, HTTPException: _unanswered},
         docs_url=None,  # those pages load scripts from the internet
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.state.catalog = catalog
     for router in api.ROUTERS:

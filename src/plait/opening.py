@@ -7,11 +7,12 @@ import plait
 
 def is_sharded(path: Path, shards: int | None = None, address: str | None = None, replicas: int = 0) -> bool:
     """Whether it is to be opened as shards. An address, which the environment may give, decides only for a new one."""
+    from plait.storage.connections import exists
     from plait.storage.folder import CLUSTER_FILE, DATABASE_FILE
 
-    if shards or replicas or (path.expanduser() / CLUSTER_FILE).exists():
+    if shards or replicas or exists(path.expanduser() / CLUSTER_FILE):
         return True
-    return bool(address) and not (path.expanduser() / DATABASE_FILE).exists()
+    return bool(address) and not exists(path.expanduser() / DATABASE_FILE)
 
 
 def open_any(

@@ -181,6 +181,12 @@ def test_a_broken_model_folder_is_refused_by_name(db, model_folder, file, conten
     assert db.names() == []
 
 
+def test_settings_that_cannot_be_looked_up_are_not_taken_as_absent(db, model_folder):
+    (model_folder / "1_Pooling/config.json").symlink_to("x" * 300)  # too long a name fails even for root
+    with pytest.raises(plait.ModelError, match=r"cannot read .*1_Pooling"):
+        db.create("docs", embedder=model_folder)
+
+
 @pytest.mark.parametrize("name", ["absent", "./absent"])
 def test_a_missing_model_folder_is_not_looked_for_online(db, tmp_path, name):
     with pytest.raises(plait.ModelError, match=r"absent.* must hold tokenizer\.json"):

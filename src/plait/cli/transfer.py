@@ -150,9 +150,10 @@ def export(file: Path, where: plait.Filter | None, force: bool, db: Path, name: 
     `plait index` reads the file back whole, with the collection's settings.
     """
     from plait.ingest.exporting import export_file, export_lines
+    from plait.storage.connections import exists
 
     to_output = str(file) == "-"
-    if not to_output and file.exists() and not force:
+    if not to_output and exists(file) and not force:
         raise plait.InvalidInput(f"{file} exists already; pass --force to replace it")
     with existing_collection(db, name) as collection:
         count = (

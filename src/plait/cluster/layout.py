@@ -8,7 +8,7 @@ import msgspec
 import xxhash
 
 from plait.errors import Damaged, StorageError
-from plait.storage.connections import storage_errors
+from plait.storage.connections import exists, storage_errors
 from plait.storage.drafts import sync_folder
 from plait.storage.folder import CLUSTER_FILE
 
@@ -37,7 +37,7 @@ class Layout(msgspec.Struct):
 
 def read_layout(root: Path) -> Layout | None:
     with storage_errors(root):
-        if not (path := root / CLUSTER_FILE).exists():
+        if not exists(path := root / CLUSTER_FILE):
             return None
         try:
             layout = msgspec.json.decode(path.read_bytes(), type=Layout)

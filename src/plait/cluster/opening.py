@@ -20,7 +20,7 @@ from plait.limits import MAX_SHARDS
 from plait.schema import Schema
 from plait.storage.backup import require_vacant
 from plait.storage.check import Report
-from plait.storage.connections import storage_errors
+from plait.storage.connections import exists, storage_errors
 from plait.storage.folder import DATABASE_FILE
 from plait.storage.locks import try_lock
 
@@ -49,7 +49,7 @@ def open(
         "timeout": checks.seconds("timeout", timeout),
     }
     checks.seconds("search_timeout", search_timeout)
-    if (root / DATABASE_FILE).exists():
+    if exists(root / DATABASE_FILE):
         raise InvalidInput(
             f"{root} is a database with no shards; `plait export` it, and `plait load` that into another"
         )

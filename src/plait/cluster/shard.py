@@ -14,7 +14,7 @@ from typing import Any
 from plait.depot import FolderDepot
 from plait.errors import Busy, Error, InvalidInput, StorageError
 from plait.native.jit import compile_all
-from plait.storage.connections import storage_errors
+from plait.storage.connections import exists, storage_errors
 from plait.storage.folder import DATABASE_FILE
 from plait.storage.locks import try_lock
 
@@ -78,7 +78,7 @@ class Shard:
 
     def _open(self) -> FolderDepot:
         # On the wrong disk it must not pass for an empty shard.
-        if not (self.path / DATABASE_FILE).exists():
+        if not exists(self.path / DATABASE_FILE):
             raise StorageError(f"the shard {self.path} is not on this node's disk")
         if not (self._alone or os.access(self.path, os.W_OK)):  # no lock can be made, and no write can be lost
             return FolderDepot(self.path, self._read_only, self._timeout)
@@ -98,7 +98,7 @@ class Shard:
     def create(self) -> None:
         if self._alone:  # what an interrupted resharding left
             shutil.rmtree(self.path, ignore_errors=True)
-        elif self.path.exists():
+        elif exists(self.path):
             raise InvalidInput(
                 f"{self.path} exists already on its node; copy that database's cluster.json here to open it"
             )

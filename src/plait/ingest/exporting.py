@@ -15,7 +15,7 @@ from plait.errors import InvalidInput
 from plait.filters.expression import Filter
 from plait.ingest.formats import format_of
 from plait.ingest.json_files import write_json_lines
-from plait.storage.connections import storage_errors
+from plait.storage.connections import exists, storage_errors
 
 
 def export_lines(collection: Collection, file: IO[bytes], where: Filter | None = None) -> int:
@@ -31,7 +31,7 @@ def export_file(collection: Collection, path: Path, where: Filter | None = None)
         path.parent.mkdir(parents=True, exist_ok=True)
         with unfinished.open("xb") as file:
             cleanup.callback(unfinished.unlink, missing_ok=True)
-            if path.exists():  # a private file stays private
+            if exists(path):  # a private file stays private
                 shutil.copymode(path, unfinished)
             count = _write(collection, file, path.name.lower(), where)
             file.flush()

@@ -68,7 +68,9 @@ class ModelFiles(NamedTuple):
     def _read[T](self, file: str, shape: type[T], absent: T) -> T:
         path = self.folder / file
         try:
-            return msgspec.json.decode(path.read_bytes(), type=shape) if path.is_file() else absent
+            return msgspec.json.decode(path.read_bytes(), type=shape)
+        except FileNotFoundError, NotADirectoryError:
+            return absent
         except (OSError, ValueError, msgspec.DecodeError) as error:
             raise ModelError(f"cannot read {path}: {error}") from None
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from plait.errors import Damaged, InvalidInput
 from plait.storage.check import check
-from plait.storage.connections import storage_errors
+from plait.storage.connections import exists, storage_errors
 from plait.storage.drafts import sync_folder
 from plait.storage.folder import DATABASE_FILE, SEGMENTS_FOLDER, Folder
 from plait.storage.tables import segment_files, segment_names
@@ -17,7 +17,7 @@ from plait.storage.tables import segment_files, segment_names
 
 def require_vacant(target: Path) -> None:
     """A disk that has just been formatted counts as empty."""
-    if target.exists() and not (target.is_dir() and set(os.listdir(target)) <= {"lost+found"}):
+    if exists(target) and not (target.is_dir() and set(os.listdir(target)) <= {"lost+found"}):
         raise InvalidInput(f"{target} exists already; back up to a new or empty folder")
 
 
@@ -25,7 +25,7 @@ def backup(folder: Folder, target: Path) -> None:
     """The copy is made and checked in a hidden folder, and is moved into place only when it is whole."""
     with storage_errors(target):
         require_vacant(target)
-        holder = target if target.exists() else target.parent  # a mount point cannot be replaced, only filled
+        holder = target if exists(target) else target.parent  # a mount point cannot be replaced, only filled
         holder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{target.name}-unfinished-", dir=holder) as scratch:
             copy = Path(scratch, "copy")

@@ -61,6 +61,14 @@ def storage_errors(path: Path) -> Iterator[None]:
         raise translated(error, path) from error
 
 
+def exists(path: Path) -> bool:
+    """`Path.exists` also says no when the disk fails or refuses, and what is there might then be replaced."""
+    with storage_errors(path), suppress(FileNotFoundError, NotADirectoryError):
+        path.stat()
+        return True
+    return False
+
+
 @contextmanager
 def large_cache(connection: Connection) -> Iterator[None]:
     """For a bulk insert, which visits the id index at random."""
@@ -219,7 +227,7 @@ class Pool:
         return Busy(f"{self.path.parent} is locked by another writer, still, after {self.timeout:g} s")
 
     def _state(self) -> tuple[int, int]:
-        return self.path.stat().st_mtime_ns, Path(f"{self.path}-wal").exists()
+        return self.path.stat().st_mtime_ns, exists(Path(f"{self.path}-wal"))
 
     def _connect(self) -> Connection:
         if self.closed:

@@ -7,7 +7,7 @@ from pathlib import Path
 from plait.errors import Damaged, Error, InvalidInput, NotFound, StorageError
 from plait.schema import Schema
 from plait.storage import tables
-from plait.storage.connections import Connection, Pool, storage_errors
+from plait.storage.connections import Connection, Pool, exists, storage_errors
 from plait.storage.drafts import sync_folder, tidy
 from plait.storage.store import Store
 
@@ -29,13 +29,13 @@ class Folder:
             raise
 
     def _prepare(self) -> None:
-        if self.path.exists() and not self.path.is_dir():
+        if exists(self.path) and not self.path.is_dir():
             raise InvalidInput(f"{self.path} is a file; a database is a folder")
-        if (self.path / CLUSTER_FILE).exists():
+        if exists(self.path / CLUSTER_FILE):
             raise InvalidInput(f"{self.path} holds shards; open it with plait.cluster.open")
         # The segments folder is made after the first commit, so it shows that there once was a database.
-        established = self.segments.exists()
-        if self.pool.path.exists():
+        established = exists(self.segments)
+        if exists(self.pool.path):
             with self.pool.reading() as connection:
                 ready = self._has_catalog(connection)
         else:

@@ -94,6 +94,14 @@ def test_a_bad_file_is_named_and_leaves_nothing(cli, content, named):
         assert db.names() == []
 
 
+def test_a_line_of_any_depth_spoils_only_itself(cli):
+    """Some depths can be parsed, but not written out to make an id."""
+    deep = ('{"a":' * depth + "1" + "}" * depth for depth in range(10_000, 100_000, 10_000))
+    Path("deep.jsonl").write_text("\n".join(['{"text": "elm"}', *deep]))
+    said = cli("index", "deep.jsonl", "--no-embed", status=1).stderr
+    assert said.count("nested more than 64 deep") == 9 and "indexed 1 object" in said
+
+
 @pytest.mark.parametrize("name", ["bad.jsonl.gz", "bad.parquet"])
 def test_other_files_are_indexed_despite_a_bad_one(cli, name):
     Path("files/.hidden").mkdir(parents=True)

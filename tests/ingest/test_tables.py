@@ -35,6 +35,10 @@ def test_forms_of_one_table(read, name):
     assert (repr(objects), summary.faults) == (repr(ROWS), [])
 
 
+def test_a_quotation_mark_cannot_be_declared_the_delimiter(read):
+    assert read("a.csv", '"sep="\n' + CLEAN)[0] == ROWS
+
+
 @pytest.mark.parametrize(
     ("cells", "values"),
     [

@@ -77,6 +77,12 @@ def test_a_body_that_is_too_large(server, path):
     assert server.http.post(path, content=chunks, headers={"Content-Type": "application/json"}).status_code == 413
 
 
+def test_a_date_has_no_hour_24(server, name):
+    server.create(name, properties=properties(day="date"))
+    reply = server.http.post("/v1/objects", json={"class": name, "properties": {"day": "2024-12-31T24:00:00Z"}})
+    assert reply.status_code == 422 and "RFC3339" in message(reply)
+
+
 def test_a_batch_that_is_too_large(server):
     count = limits.MAX_BATCH_ITEMS + 1
     assert "the limit is" in message(server.http.post("/v1/batch/objects", json={"objects": [{}] * count}))

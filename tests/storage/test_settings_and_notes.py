@@ -2,6 +2,7 @@
 
 import random
 import threading
+from contextlib import suppress
 
 import oracle
 import pytest
@@ -104,6 +105,16 @@ def test_concurrent_edits_lose_nothing(make):
     for thread in threads:
         thread.join()
     assert [data["n"] for data in collection.scan()] == [60, 60]
+
+
+def test_a_note_of_any_depth_is_stored_or_refused(db):
+    """The encoder, the decoder and a comparison each run out of stack at a depth of their own."""
+    note = []
+    for _ in range(10):
+        for _ in range(10_000):
+            note = [note]
+        with suppress(plait.InvalidInput):
+            db.notes.update({"deep": note})
 
 
 def test_notes(db, tmp_path):

@@ -13,7 +13,7 @@ from plait.ingest.reading import MAX_LINE, Source, lines_of, text_of
 from plait.ingest.tables import ROWS_SAMPLED, Row, Sheet
 
 DELIMITERS = "\t;,|"  # in a tie the earlier wins, as commas also occur in numbers and prose
-DECLARATION = re.compile(r'"?sep=(.)"?[,;\t]*\n')  # Excel's
+DECLARATION = re.compile(r'"?sep=([^"\n])"?[,;\t]*\n')  # Excel's
 
 
 def read_csv(source: Source) -> Iterator[Sheet]:

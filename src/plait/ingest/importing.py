@@ -16,6 +16,7 @@ from plait.ingest.reading import Source
 from plait.ingest.records import NOTES, VECTOR, Record, restore, with_pieces
 from plait.ingest.tables import Table
 from plait.ingest.target import HOLDERS, Target
+from plait.limits import MAX_NESTING
 from plait.schema import Schema, load_schema
 from plait.values import Object
 
@@ -148,6 +149,8 @@ def read_records(records: Iterator[Record], source: Source, prepare: Prepare, pa
             yield Item(place, data, vector)
         except InvalidInput as error:
             yield Item(place, error)
+        except RecursionError:  # the parser can go deeper than `ascii`
+            yield Item(place, InvalidInput(f"nested more than {MAX_NESTING} deep"))
 
 
 def _fault(found: object) -> InvalidInput:

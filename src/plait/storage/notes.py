@@ -1,6 +1,7 @@
 """Small JSON values by key, for programs that keep settings beside their collections."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -14,9 +15,10 @@ from plait.storage.objects import to_json
 
 def _encoded(value: object) -> bytes:
     """The encoder would turn NaN into null, and dates, bytes and number keys into text, in silence."""
-    if msgspec.json.decode(stored := to_json(value)) != value:
-        raise InvalidInput(f"notes must be JSON, and {shown(value)} would not come back as it is")
-    return stored
+    with suppress(RecursionError):  # the encoder can go deeper than the decoder
+        if msgspec.json.decode(stored := to_json(value)) == value:
+            return stored
+    raise InvalidInput(f"notes must be JSON, and {shown(value)} would not come back as it is")
 
 
 class Notes:

@@ -16,7 +16,7 @@ from plait.server.weaviate.definitions import class_name
 from plait.server.weaviate.ids import as_uuid
 from plait.values import Object, leaves
 
-RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,30})?(?:Z|[+-]\d\d:\d\d)", re.ASCII)
+RFC_3339 = re.compile(r"\d{4}-\d\d-\d\dT(?!24)\d\d:\d\d:\d\d(?:\.\d{1,30})?(?:Z|[+-]\d\d:\d\d)", re.ASCII)
 BEACON = "weaviate://localhost/"
 
 

@@ -1,6 +1,7 @@
 """Commit the objects of many files together, or of one file in parts, writing only those that differ."""
 
 from collections import Counter
+from itertools import batched
 from typing import Any, NamedTuple
 
 import msgspec
@@ -65,9 +66,8 @@ class Batcher:
 
     def _changed(self) -> list[_Waiting]:
         """Compared with the objects themselves, so that no note can make one pass for stored."""
-        changed, latest = [], list({waiting.data["id"]: waiting for waiting in self._waiting}.values())
-        for at in range(0, len(latest), LOOKED_UP):
-            part = latest[at : at + LOOKED_UP]
+        changed, latest = [], {waiting.data["id"]: waiting for waiting in self._waiting}.values()
+        for part in batched(latest, LOOKED_UP, strict=False):
             stored = self._target.open().get_many([waiting.data["id"] for waiting in part], with_vectors=True)
             for waiting in part:
                 old, vector = stored.get(waiting.data["id"], (None, None))
@@ -91,9 +91,9 @@ class Batcher:
         wanted.update(waiting.digest for waiting in self._waiting)
         doomed = []
         for file, keys in gone.items():
-            own, ids = set(entries[file].digests), list(keys)
-            for at in range(0, len(ids), LOOKED_UP):
-                for key, data in collection.get_many(ids[at : at + LOOKED_UP]).items():
+            own = set(entries[file].digests)
+            for part in batched(keys, LOOKED_UP, strict=False):
+                for key, data in collection.get_many(part).items():
                     if (digest := digest_of(data)) not in wanted and (digest in own or data.get(FILE) == file):
                         doomed.append(key)
                         self.removed[file] += 1

@@ -1,6 +1,7 @@
 """Objects that were made from a file, though they came in another way, as from an export."""
 
 from collections.abc import Iterable
+from itertools import batched
 
 import msgspec
 
@@ -45,9 +46,9 @@ def take_over(collection: Collection, ledger: Ledger, entries: Iterable[Entry]) 
     givers = [old for file, old in ledger.entries.items() if file not in takers and not named.isdisjoint(old.ids)]
     if not givers:  # so that a file's own objects are not read for nothing
         named.difference_update(*(ledger.entries[file].ids for file in takers.keys() & ledger.entries))
-    keys, taken = list(named), dict[str, Entry]()
-    for at in range(0, len(keys), LOOKED_UP):
-        for key, data in collection.get_many(keys[at : at + LOOKED_UP]).items():
+    taken = dict[str, Entry]()
+    for keys in batched(named, LOOKED_UP, strict=False):
+        for key, data in collection.get_many(keys).items():
             if isinstance(file := data.get(FILE), str) and file in takers and has_id_from(file, key):
                 entry = taken.setdefault(file, Entry(file, takers[file].root, [], [], options=takers[file].options))
                 entry.ids.append(key)

@@ -9,7 +9,7 @@ from support import ids, paged, scored, true_distances
 
 import plait
 from plait import F
-from plait.vector.points import closest, points_of
+from plait.vector.points import MIDDLE, closest, points_of
 
 COUNT, QUERIES = 16_000, 30
 
@@ -202,13 +202,18 @@ def test_links_find_more_than_lists_alone_for_as_little_effort(make, monkeypatch
     assert linked > least_recall() + 0.1
 
 
+@pytest.mark.parametrize("extreme", [False, True], ids=["normal", "with the largest sums"])
 @pytest.mark.parametrize(("count", "others", "width", "keep"), [(1, 1, 64, 3), (37, 50, 64, 1), (20, 301, 192, 11)])
-def test_the_closest_points_in_bytes_are_the_closest(count, others, width, keep):
+def test_the_closest_points_are_the_closest_as_they_were_rounded(count, others, width, keep, extreme):
     matrix = np.random.default_rng(width).normal(size=(count + others, width)).astype(np.float32)
+    matrix = np.sign(matrix + 2 * matrix[:, :1]) if extreme else matrix
     points, among = points_of(matrix), np.arange(count, count + others)
-    for own, found in zip(matrix, closest(points, np.arange(count), points, among, keep), strict=False):
-        apart = true_distances("l2-squared", matrix, own)
-        np.testing.assert_allclose(apart[found[:others]], np.sort(apart[among])[:keep], rtol=0.01)
+    steps = points.given["scales"][:, None]
+    rounded = (points.given["codes"] - MIDDLE) * steps
+    assert (abs(rounded - matrix) <= 0.501 * steps).all()
+    for own, found in zip(rounded, closest(points, np.arange(count), points, among, keep), strict=False):
+        apart = true_distances("l2-squared", rounded, own)
+        np.testing.assert_allclose(apart[found[:others]], np.sort(apart[among])[:keep], rtol=0.001, atol=0.001)
         assert set(found[:others]) <= set(among) and (found[others:] == -1).all()
 
 

@@ -4,7 +4,18 @@ import numpy as np
 
 from plait.native.jit import brief_kernel, inner
 from plait.native.memory import Bits, Bytes, Int32s
-from plait.native.simd import LANES, IntVec, lesser, popcount, store_chosen, store_positions, trailing_zeros
+from plait.native.simd import (
+    LANES,
+    IntVec,
+    add_products,
+    ints,
+    lesser,
+    popcount,
+    settle,
+    store_chosen,
+    store_positions,
+    trailing_zeros,
+)
 
 FEW_BITS = 6
 # For each byte, the positions of its set bits, a byte each.
@@ -141,3 +152,9 @@ def compare_bytes(a: Bytes, a_size: int, b: Bytes, b_size: int) -> int:
 def copy_bytes(target: Bytes, source: Bytes, size: int) -> None:
     for i in range(size):
         target[i] = source[i]
+
+
+@inner
+def byte_products(unsigned: IntVec, signed: IntVec) -> IntVec:
+    """The sum of each lane's four. No unsigned byte may be over 127."""
+    return settle(add_products(ints(0), unsigned, signed))

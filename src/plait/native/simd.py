@@ -73,7 +73,7 @@ def _has(feature: str) -> bool:
     return f"+{feature}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 
 
-MANY_REGISTERS = _has("avx512f")  # it has room for 32 of these vectors, where others have 8
+WIDE_PRODUCTS = _has("avx512vnni")  # see `add_products`
 
 
 def _shuffle(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
@@ -277,23 +277,31 @@ def _in_halves(builder: Any, name: str, element: Any, *operands: Any) -> Any:
     return _shuffle(builder, low, high, list(range(2 * half.count)))
 
 
-def _in_fours(builder: Any, unsigned: Any, signed: Any) -> Any:
-    """The sum of the products of each lane's bytes."""
+def _in_pairs(builder: Any, unsigned: Any, signed: Any) -> Any:
+    """The products of bytes, added two by two into 16 bits."""
     if _has("avx2"):
-        pairs = _in_halves(builder, "llvm.x86.avx2.pmadd.ub.sw", SHORTS.element, unsigned, signed)
-    else:
-        first, second, eight = builder.bitcast(unsigned, SHORTS), builder.bitcast(signed, SHORTS), SHORTS(8)
-        low = builder.mul(builder.and_(first, SHORTS(255)), builder.ashr(builder.shl(second, eight), eight))
-        pairs = builder.add(low, builder.mul(builder.lshr(first, eight), builder.ashr(second, eight)))
-    wide = builder.sext(pairs, ir.VectorType(I32, 2 * LANES))
+        return _in_halves(builder, "llvm.x86.avx2.pmadd.ub.sw", SHORTS.element, unsigned, signed)
+    first, second, eight = builder.bitcast(unsigned, SHORTS), builder.bitcast(signed, SHORTS), SHORTS(8)
+    low = builder.mul(builder.and_(first, SHORTS(255)), builder.ashr(builder.shl(second, eight), eight))
+    return builder.add(low, builder.mul(builder.lshr(first, eight), builder.ashr(second, eight)))
+
+
+def _join_halves(builder: Any, lanes: Any) -> Any:
+    wide = builder.sext(builder.bitcast(lanes, SHORTS), ir.VectorType(I32, 2 * LANES))
     return builder.add(*(_shuffle(builder, wide, wide, own) for own in (EVEN, ODD)))
 
 
 @_instruction(lambda *_: INTS)
-def _add_products(builder: Any, kinds: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
-    if _has("avx512vnni"):  # LLVM does not find this instruction by itself
-        return _call(builder, "llvm.x86.avx512.vpdpbusd.512", sums.type, sums, unsigned, signed)
-    return builder.add(sums, _in_fours(builder, unsigned, signed))
+def _add_products(builder: Any, kinds: Any, running: Any, unsigned: Any, signed: Any) -> Any:
+    if WIDE_PRODUCTS:  # LLVM does not find this instruction by itself
+        return _call(builder, "llvm.x86.avx512.vpdpbusd.512", running.type, running, unsigned, signed)
+    halves = builder.add(builder.bitcast(running, SHORTS), _in_pairs(builder, unsigned, signed))
+    return builder.bitcast(halves, running.type)
+
+
+@_instruction(lambda _: INTS)
+def _settle(builder: Any, kinds: Any, running: Any) -> Any:
+    return running if WIDE_PRODUCTS else _join_halves(builder, running)
 
 
 @_instruction(lambda *_: INTS)
@@ -313,7 +321,7 @@ def _count_shared(builder: Any, kinds: Any, bits: Any, planes: Any) -> Any:
             # In narrower lanes, or LLVM would merge the two shifts into one that cannot leave the caller's loop.
             shifted = builder.bitcast(builder.lshr(builder.bitcast(row, SHORTS), SHORTS(shift)), words)
             parts.append(_in_halves(builder, "llvm.x86.avx2.pshuf.b", I8, table, builder.and_(nibbles, shifted)))
-    return _in_fours(builder, BYTES(1), reduce(builder.add, parts))
+    return _join_halves(builder, _in_pairs(builder, BYTES(1), reduce(builder.add, parts)))
 
 
 def _compressed(builder: Any, part: Any, bits: Any) -> Any:
@@ -416,9 +424,10 @@ running_sum: Callable[[Vec], Vec] = _running_sum
 last_lane: Callable[[Vec], Vec] = _last_lane  # copied to every lane
 unpack_lanes: Callable[[Bytes, int], Vec] = _unpack_lanes  # 16 values of that many bits; reads 64 bytes
 store_positions: Callable[[Int32s, int, int], None] = _store_positions  # a word's 8 bytes, each plus a base
-# Each lane holds four bytes: from 0 to 127 in the second argument, so that two products fit 16 bits, and signed in the
-# third. Their products go on the first.
+# Each lane holds four bytes, unsigned in the second argument and signed in the third. Their products go on a running
+# sum, which `settle` makes an int32. Without WIDE_PRODUCTS it is two int16s, and each takes two products a call.
 add_products: Callable[[Vec, Vec, Vec], Vec] = _add_products
+settle: Callable[[Vec], Vec] = _settle
 # The bits that each lane shares with four rows of LANES words, which count as 1, 2, 4 and -8.
 count_shared: Callable[[Vec, Int32s], Vec] = _count_shared
 store_chosen: Callable[[Ptr[Any], Vec, int], None] = _store_chosen  # the lanes whose bits are set, and then junk

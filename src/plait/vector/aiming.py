@@ -1,8 +1,9 @@
 """Make a query ready for one segment's index: turned, rounded, and compared with every centroid."""
 
+from plait.native.bits import byte_products
 from plait.native.jit import inner
 from plait.native.memory import Floats, as_int32s
-from plait.native.simd import LANES, add_products, floats, greater, ints, lesser, load, sqrt, store, totals
+from plait.native.simd import LANES, floats, greater, ints, lesser, load, sqrt, store, totals
 from plait.vector.codes import product
 from plait.vector.exact import dot
 from plait.vector.points import MIDDLE, round_to_bytes
@@ -37,7 +38,7 @@ def turn_query(work: Work, lists: Lists, query: Floats) -> None:
 
 @inner
 def round_values(values: Floats, width: int, out: Rounded) -> None:
-    out.step, added = round_to_bytes(values, width, out.levels, 0), 0
+    out.step, added = round_to_bytes(values, width, out.levels, 0, 127), 0
     for i in range(width):
         added += out.levels[i]
     out.sum = added
@@ -82,8 +83,8 @@ def multiply_centroids(work: Work, lists: Lists, first: int) -> None:
         centroid, most, rest = as_int32s(lists.centroids) + (first + lane) * words, ints(0), ints(0)
         for i in range(0, words, LANES):
             codes = load(centroid, i)
-            most = add_products(most, codes, load(as_int32s(query.levels), i))
-            rest = add_products(rest, codes, load(as_int32s(remainder.levels), i))
+            most += byte_products(codes, load(as_int32s(query.levels), i))
+            rest += byte_products(codes, load(as_int32s(remainder.levels), i))
         store(sums, lane * LANES, most)
         store(sums, (LANES + lane) * LANES, rest)
     products = floats(totals(sums) - MIDDLE * query.sum) * query.step

@@ -3,9 +3,10 @@
 A *hope* is an estimate plus a margin for its error.
 """
 
+from plait.native.bits import byte_products
 from plait.native.jit import inner
 from plait.native.memory import Floats, Int32s, as_floats, as_int32s
-from plait.native.simd import LANES, add_products, count_shared, floats, gather, ints, load, prefetch, store, totals
+from plait.native.simd import LANES, count_shared, floats, gather, ints, load, prefetch, store, totals
 from plait.vector.structs import FINE, ROUGH, Lists, Work
 
 ROUGH_AHEAD, FINE_AHEAD = 64, 24  # slots requested from memory before they are needed
@@ -53,8 +54,8 @@ def estimate_finely(work: Work, lists: Lists, slots: Int32s, estimates: Floats, 
         request_fine(lists, slots[lane + FINE_AHEAD])
         codes, lows, highs = lists.fine_codes + slots[lane] * lists.fine_words, ints(0), ints(0)
         for i in range(0, lists.fine_words, LANES):
-            lows = add_products(lows, load(codes, i) & LOW_NIBBLES, load(query, 2 * i))
-            highs = add_products(highs, load(codes, i) >> 4 & LOW_NIBBLES, load(query, 2 * i + LANES))
+            lows += byte_products(load(codes, i) & LOW_NIBBLES, load(query, 2 * i))
+            highs += byte_products(load(codes, i) >> 4 & LOW_NIBBLES, load(query, 2 * i + LANES))
         store(lanes.sums, lane * LANES, lows + highs)
         factors = as_floats(lists.rough_codes + slots[lane] * lists.rough_words)
         lanes.owners[lane], errors[lane] = lists.owners[slots[lane]], factors[ROUGH]

@@ -1,12 +1,14 @@
-"""Points in a byte a dimension, among which an index is built: a pair's distance takes a few nanoseconds."""
+"""Points in six bits a dimension, among which an index is built: a pair's distance takes a few nanoseconds."""
 
 import numpy as np
 
+from plait.native.bits import byte_products
 from plait.native.jit import inner, kernel
 from plait.native.memory import Floats, Int8s, Int32s, Struct, aligned, as_int32s
 from plait.native.simd import (
     LANES,
-    MANY_REGISTERS,
+    WIDE_PRODUCTS,
+    IntVec,
     add_products,
     floats,
     greater,
@@ -16,15 +18,17 @@ from plait.native.simd import (
     lesser,
     load,
     prefetch,
+    settle,
     store,
 )
 from plait.vector.structs import MAX_LISTS
 
-MIDDLE = 64  # the code for zero: codes have seven bits, as `add_products` needs
+MIDDLE = 32  # the code for zero, of six bits
+RUN = 8  # calls of `add_products` whose sums surely fit 16 bits, with one side's codes less MIDDLE
 PLACE_MASK = MAX_LISTS - 1  # a key is a distance's float32 bits, with the lowest replaced by a place among the others
 SCATTER = 0x9E3779B1
 NO_KEY = 2**31 - 1
-AT_A_TIME = 8 if MANY_REGISTERS else 4  # others: with fewer, each sum waits for its own last step
+AT_A_TIME = 8 if WIDE_PRODUCTS else 4  # others: with fewer, sums wait for themselves; with more, registers run out
 
 
 class Points(Struct):
@@ -41,12 +45,12 @@ def blank_points(count: int, width: int) -> Points:
 
 
 @inner
-def round_to_bytes(values: Floats, width: int, codes: Int8s, middle: int) -> float:
-    """Zero becomes `middle`, and no code is over 127. Returns what one unit of the codes stands for."""
-    bits, most = as_int32s(values), 0
+def round_to_bytes(values: Floats, width: int, codes: Int8s, middle: int, most: int) -> float:
+    """They come within `most` of `middle`, which stands for zero. Returns what one unit of the codes stands for."""
+    bits, peak = as_int32s(values), 0
     for i in range(width):
-        most = greater(most, bits[i] & 0x7FFFFFFF)
-    scale = greater(float(np.int32(most).view(np.float32)) / (127 - middle), 1e-30)
+        peak = greater(peak, bits[i] & 0x7FFFFFFF)
+    scale = greater(float(np.int32(peak).view(np.float32)) / most, 1e-30)
     inverse = np.float32(1 / scale)
     for i in range(width):
         codes[i] = int(np.int32(np.float32(values[i]) * inverse + np.float32(128.5))) - 128 + middle
@@ -57,7 +61,7 @@ def round_to_bytes(values: Floats, width: int, codes: Int8s, middle: int) -> flo
 def set_points(points: Points, first: int, matrix: Floats, count: int) -> None:
     for number in range(first, first + count):
         codes, added, square = points.codes + number * points.width, 0, 0
-        scale = round_to_bytes(matrix + (number - first) * points.width, points.width, codes, MIDDLE)
+        scale = round_to_bytes(matrix + (number - first) * points.width, points.width, codes, MIDDLE, MIDDLE - 1)
         for i in range(points.width):
             added, square = added + codes[i], square + (codes[i] - MIDDLE) * (codes[i] - MIDDLE)
         points.scales[number], points.squares[number] = scale, square * scale * scale
@@ -89,7 +93,7 @@ def distance(points: Points, a: int, b: int) -> float:
     """Squared."""
     sums = ints(0)
     for i in range(0, points.width >> 2, LANES):
-        sums = add_products(sums, load(words_of(points, a), i), load(words_of(points, b), i))
+        sums += byte_products(load(words_of(points, a), i), load(words_of(points, b), i))
     product = (int_total(sums) - points.excesses[a] - points.excesses[b]) * points.scales[a] * points.scales[b]
     return greater(points.squares[a] + points.squares[b] - 2 * product, 0.0)
 
@@ -100,31 +104,37 @@ class Tile(Struct):
     words: Int32s  # [four dimensions][lane]
     scales: Floats
     squares: Floats
-    excesses: Int32s
     salts: Int32s  # which break each point's ties differently, or copies of a vector would all choose the same few
     products: Int32s  # [other][lane]
     keys: Int32s  # [rank][lane]: the least so far
 
 
 @inner
+def add_rows(rows: Int32s, first: IntVec, second: IntVec, third: IntVec, fourth: IntVec) -> None:
+    store(rows, 0, load(rows, 0) + settle(first))
+    store(rows, LANES, load(rows, LANES) + settle(second))
+    store(rows, 2 * LANES, load(rows, 2 * LANES) + settle(third))
+    store(rows, 3 * LANES, load(rows, 3 * LANES) + settle(fourth))
+
+
+@inner
 def multiply(tile: Tile, others: Int32s, size: int) -> None:
     """By AT_A_TIME others."""
-    a = b = c = d = e = f = g = h = ints(0)
-    for i in range(size):
-        words, own = load(tile.words, i * LANES), others + i * AT_A_TIME
-        a, b = add_products(a, words, ints(own[0])), add_products(b, words, ints(own[1]))
-        c, d = add_products(c, words, ints(own[2])), add_products(d, words, ints(own[3]))
+    run = size if WIDE_PRODUCTS else RUN
+    for row in range(AT_A_TIME):
+        store(tile.products, row * LANES, ints(0))
+    for start in range(0, size, run):
+        a = b = c = d = e = f = g = h = ints(0)
+        for i in range(start, start + run):
+            words, own = load(tile.words, i * LANES), others + i * AT_A_TIME
+            a, b = add_products(a, words, ints(own[0])), add_products(b, words, ints(own[1]))
+            c, d = add_products(c, words, ints(own[2])), add_products(d, words, ints(own[3]))
+            if AT_A_TIME > 4:
+                e, f = add_products(e, words, ints(own[4])), add_products(f, words, ints(own[5]))
+                g, h = add_products(g, words, ints(own[6])), add_products(h, words, ints(own[7]))
+        add_rows(tile.products, a, b, c, d)
         if AT_A_TIME > 4:
-            e, f = add_products(e, words, ints(own[4])), add_products(f, words, ints(own[5]))
-            g, h = add_products(g, words, ints(own[6])), add_products(h, words, ints(own[7]))
-    store(tile.products, 0, a)
-    store(tile.products, LANES, b)
-    store(tile.products, 2 * LANES, c)
-    store(tile.products, 3 * LANES, d)
-    store(tile.products, 4 * LANES, e)
-    store(tile.products, 5 * LANES, f)
-    store(tile.products, 6 * LANES, g)
-    store(tile.products, 7 * LANES, h)
+            add_rows(tile.products + 4 * LANES, e, f, g, h)
 
 
 @inner
@@ -134,7 +144,7 @@ def rank_others(tile: Tile, others: Points, count: int, keep: int) -> None:
     for first in range(0, count, AT_A_TIME):
         multiply(tile, words_of(others, first), others.width >> 2)
         for place in range(first, lesser(first + AT_A_TIME, count)):
-            products = load(tile.products, (place - first) * LANES) - load(tile.excesses, 0) - others.excesses[place]
+            products = load(tile.products, (place - first) * LANES) - others.excesses[place]
             apart = load(tile.squares, 0) + others.squares[place]
             apart = apart - floats(products) * load(tile.scales, 0) * (2 * others.scales[place])
             keys = (lane_bits(greater(apart, floats(0))) & ~PLACE_MASK) ^ load(tile.salts, 0) ^ place
@@ -161,7 +171,7 @@ def _find_closest(
             number = which[lesser(first + lane, count - 1)]
             request_point(points, which[lesser(first + lane + LANES, count - 1)])
             tile.scales[lane], tile.squares[lane] = points.scales[number], points.squares[number]
-            tile.excesses[lane], tile.salts[lane] = points.excesses[number], number * SCATTER >> 20 & PLACE_MASK
+            tile.salts[lane] = number * SCATTER >> 20 & PLACE_MASK
             for i in range(points.width >> 2):
                 tile.words[i * LANES + lane] = words_of(points, number)[i]
         rank_others(tile, others, size, keep)
@@ -172,16 +182,17 @@ def _find_closest(
 
 
 def _interleaved(points: Points, which: np.ndarray) -> Points:
-    """As `multiply` reads them: in each group of AT_A_TIME, four dimensions of one and then of the next."""
+    """As `multiply` reads them: less MIDDLE, and in groups of AT_A_TIME whose words take turns."""
     fields, filled = points.given, np.resize(which, len(which) + AT_A_TIME - 1 & -AT_A_TIME)
-    words = fields["codes"][filled].view(np.int32).reshape(-1, AT_A_TIME, fields["width"] // 4)
+    words = (fields["codes"][filled] - MIDDLE).view(np.int32).reshape(-1, AT_A_TIME, fields["width"] // 4)
     factors = {name: fields[name][which] for name in ("scales", "squares", "excesses")}
+    factors["excesses"] -= fields["width"] * MIDDLE**2 // 2  # which is now the whole of it
     return Points(width=fields["width"], codes=words.transpose(0, 2, 1).copy(), **factors)
 
 
 def closest(points: Points, which: np.ndarray, others: Points, among: np.ndarray, keep: int) -> np.ndarray:
     """For `which` of the points, the nearest `among` at most MAX_LISTS others, in order. -1 fills up each row."""
-    rows = {"words": points.given["width"] // 4, "products": 8, "keys": keep}
+    rows = {"words": points.given["width"] // 4, "products": AT_A_TIME, "keys": keep}
     tile = Tile(**{name: aligned((rows.get(name, 1), LANES), np.int32) for name in Tile.annotations})
     out = np.empty((len(which), keep), np.int32)
     which, among = which.astype(np.int32), among.astype(np.int32)

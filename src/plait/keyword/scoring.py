@@ -24,9 +24,11 @@ from plait.native.simd import (
     lane_numbers,
     lesser,
     load,
+    popcount,
     prefetch,
     store,
     store_chosen,
+    trailing_zeros,
 )
 
 
@@ -128,19 +130,22 @@ def find_in_bitmap(work: Work, cursor: Cursor, count: int) -> int:
 
 @inner
 def find_in_blocks(work: Work, cursor: Cursor, count: int) -> int:
+    """Hits are noted in a word first: on some hosts, loads would wait for each store whose place is not yet known."""
     docs, found, hits, i = work.docs, work.found, 0, 0
     while i < count:
         block = cursor.block = block_for(cursor, cursor.block, docs[i])
         if block == cursor.blocks:
             break
         decode(work, cursor)
-        earlier_hits, last_doc = hits, cursor.last_docs[block]
-        while i < count and docs[i] <= last_doc:
-            found[hits] = i
-            hits, i = hits + is_decoded(cursor.docs, docs[i]), i + 1
-        for hit in range(earlier_hits, hits):
-            doc = work.found_docs[hit] = docs[found[hit]]
-            work.ranks[hit] = (block << cursor.block_shift) + position_of(cursor.docs, doc)
+        run, held = popcount((load(docs, i) < cursor.last_docs[block] + 1) & lanes_below(count - i)), 0
+        for lane in range(run):
+            held |= is_decoded(cursor.docs, docs[i + lane]) << lane
+        while held:
+            found[hits], held = i + trailing_zeros(held), held & (held - 1)
+            doc = work.found_docs[hits] = docs[found[hits]]
+            work.ranks[hits] = (block << cursor.block_shift) + position_of(cursor.docs, doc)
+            hits += 1
+        i += run
     return hits
 
 

@@ -26,7 +26,7 @@ from plait.storage.tables import INDEX_SUFFIX, Span
 from plait.storage.vector_files import VectorFile
 from plait.vector import structs as vector
 
-INDEX_FORMAT = 4  # raise it for any change to an index: older ones are rebuilt
+INDEX_FORMAT = 5  # raise it for any change to an index: older ones are rebuilt
 FILTERS_REMEMBERED = 32
 
 

@@ -2,7 +2,6 @@
 
 import random
 import threading
-from contextlib import suppress
 
 import oracle
 import pytest
@@ -110,11 +109,15 @@ def test_concurrent_edits_lose_nothing(make):
 def test_a_note_of_any_depth_is_stored_or_refused(db):
     """The encoder, the decoder and a comparison each run out of stack at a depth of their own."""
     note = []
-    for _ in range(10):
+    for key in "abcdefghij":
         for _ in range(10_000):
             note = [note]
-        with suppress(plait.InvalidInput):
-            db.notes.update({"deep": note})
+        try:
+            db.notes.update({key: note})
+        except plait.InvalidInput:
+            assert db.notes.get(key) is None
+        else:
+            assert type(db.notes.get(key)) is list
 
 
 def test_notes(db, tmp_path):
